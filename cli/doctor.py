@@ -1,0 +1,90 @@
+"""`scarpline doctor`: the runtime's self-test."""
+
+from __future__ import annotations
+
+import platform
+import sys
+from collections.abc import Callable
+from functools import partial
+from importlib import import_module
+from typing import Any
+
+from .. import __version__
+from ..core.contract.catalog import find_model
+from ..core.contract.places import home
+from ..core.contract.progress import Listener, counted
+from ..core.contract.requests import Doctor
+
+_LIBRARIES = ("numpy", "torch", "timm", "lightning", "numba", "cv2", "rasterio", "pyogrio", "pyproj", "shapely")
+
+
+def _version(library: str) -> str:
+    return str(import_module(library).__version__)
+
+
+def _processor() -> str:
+    from ..core.inference.processor import cores, has_bf16
+
+    return f"{platform.machine()}, {cores()} cores, {'with' if has_bf16() else 'without'} bf16"
+
+
+def _gpu(name: str) -> str:
+    from ..core.inference import devices
+
+    reason = {"cuda": devices.why_not_cuda, "mps": devices.why_not_mps}[name]()
+    return f"unused: {reason}" if reason else "in use"
+
+
+def _scan() -> str:
+    from ..core.inference.devices import choose_device
+    from ..core.networks.scan.paths import fastest_scan
+
+    return fastest_scan(choose_device("auto")).__name__.removeprefix("scan_").replace("_", " ")
+
+
+def _extraction() -> str:
+    """Runs the default model, which also leaves its engine ready for the first real run."""
+    from ..core.imagery.synthetic import draw_landscape
+    from ..core.inference.engines import open_engine
+
+    landscape, engine = draw_landscape(256, 384), open_engine(find_model(None).path)
+    (levels,) = engine.run([landscape.image])
+    if not levels[landscape.scars].mean() > 2 * levels[~landscape.scars].mean():
+        raise ValueError(f"{engine.description} does not find the scars in a synthetic scene")
+    return f"works on {engine.description}"
+
+
+def _advice(error: Exception) -> str:
+    if "dll" in str(error).lower():
+        return " Install Microsoft's Visual C++ Redistributable, and check that a virus scanner has not removed files."
+    return " Repair the runtime."
+
+
+def examine(_: Doctor, listen: Listener) -> dict[str, Any]:
+    checks: dict[str, Callable[[], str]] = {
+        **{library: partial(_version, library) for library in _LIBRARIES},
+        "Processor": _processor,
+        "CUDA": partial(_gpu, "cuda"),
+        "MPS": partial(_gpu, "mps"),
+        "Selective scan": _scan,
+        "Extraction": _extraction,
+    }
+    findings = {
+        "Scarpline": __version__,
+        "Python": f"{platform.python_version()} at {sys.executable}",
+        "Home": str(home()),
+    }
+    healthy = True
+    for name, check in counted(checks.items(), len(checks), "Testing the runtime", listen):
+        try:
+            findings[name] = check()
+        except Exception as error:  # naming any failure is this command's job
+            findings[name], healthy = (
+                f"FAILED: {type(error).__name__}: {str(error).rstrip('.')}.{_advice(error)}",
+                False,
+            )
+    return {
+        "healthy": healthy,
+        "findings": findings,
+        "summary": "\n".join(f"{name:16}{text}" for name, text in findings.items()),
+    }

@@ -1,0 +1,82 @@
+"""Runs a request, for the command line, the worker and Python alike."""
+
+from __future__ import annotations
+
+import errno
+import os
+import sqlite3
+from importlib import import_module
+from typing import Any
+
+from ..core.contract.errors import ScarplineError
+from ..core.contract.progress import Listener, silent
+from ..core.contract.redaction import redact
+from ..core.contract.requests import REQUESTS
+
+# Imported on use, so that extraction does not wait for Lightning, nor --help for anything.
+_FUNCTIONS = {
+    "extract": "core.extract:extract",
+    "polygonize": "core.polygonize:polygonize",
+    "terrain": "core.inventory.actions:add_terrain",
+    "reject": "core.inventory.actions:reject_flagged",
+    "review": "core.inventory.actions:review",
+    "mark": "core.inventory.actions:mark_area",
+    "split": "core.inventory.actions:split_merged",
+    "report": "core.report.page:write_report",
+    "export": "core.inventory.export:export",
+    "compare": "core.inventory.compare:compare",
+    "finetune": "training.finetune:fine_tune",
+    "train": "training.train:train",
+    "evaluate": "training.evaluate:evaluate",
+    "study": "training.study:study",
+    "gradcam": "training.gradcam:draw_grad_cam",
+    "models list": "core.models.listing:describe_models",
+    "models download": "core.models.published:download_model",
+    "models import": "core.models.published:import_model",
+    "models export": "core.models.onnx_graph:export_model",
+    "models time": "core.inference.timing:time_model",
+    "doctor": "cli.doctor:examine",
+    "sample": "core.imagery.synthetic:write_sample",
+}
+_OUT_OF_MEMORY = ("can't allocate memory", "failed to allocate", "bad_alloc", "out of memory", "can't start new thread")
+
+
+def _explained(error: Exception) -> str | None:
+    """The message for a fault of the machine. None for a fault of ours, which deserves its traceback."""
+    text = str(error).lower()
+    if isinstance(error, ScarplineError):
+        return str(error)
+    if isinstance(error, MemoryError) or any(sign in text for sign in _OUT_OF_MEMORY):
+        return "Ran out of memory. Close other programs, or choose a smaller model or batch, and run again."
+    if (
+        getattr(error, "errno", None) in (errno.ENOSPC, errno.EFBIG)
+        or "disk is full" in text
+        or "disk i/o error" in text
+    ):
+        return "The disk is full or failing, and nothing was changed. Free some space and run again."
+    if "database is locked" in text:
+        return "Another program is writing to the inventory, and nothing was changed. Save or close it there, and run again."
+    if (
+        isinstance(error, (sqlite3.OperationalError, sqlite3.IntegrityError))
+        or type(error).__module__ == "pyogrio.errors"
+    ):
+        return f"Cannot write the result ({error}). Check the file's permissions and the free space."
+    if isinstance(error, OSError) and error.filename:
+        return f"Cannot use {error.filename}: {error.strerror}."
+    return None
+
+
+def perform(operation: str, values: dict[str, Any], listen: Listener = silent) -> dict[str, Any]:
+    """Every result has a `summary` for people. Raises ScarplineError."""
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    try:
+        request = REQUESTS[operation](**values)
+        module, function = _FUNCTIONS[operation].split(":")
+        result: dict[str, Any] = getattr(import_module(f"..{module}", __package__), function)(request, listen)
+    except Exception as error:
+        message = _explained(error)
+        if message is None:
+            raise
+        kind = type(error) if isinstance(error, ScarplineError) else ScarplineError
+        raise kind(redact(message)) from error
+    return result

@@ -1,0 +1,1 @@
+"""Imagery, networks, model files, inference and inventories. Never imports QGIS."""

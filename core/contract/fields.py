@@ -1,0 +1,97 @@
+"""The inventory's layers, fields and value lists."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+FORMAT_VERSION = 1
+SURVEYED, AREAS = "surveyed", "areas"
+# Tables that are not layers: the format's version, and every polygon as its run wrote it.
+FORMAT_TABLE, LEDGER_TABLE = "scarpline_format", "scarpline_written"
+
+UNREVIEWED, ACCEPTED, REJECTED = STATUSES = ("unreviewed", "accepted", "rejected")
+MODEL, EDITED, MANUAL = ORIGINS = ("model", "edited", "manual")
+EDGE, MERGED, BEFORE, FLAT = FLAGS = ("edge", "merged", "before", "flat")
+CHECKED = "checked"
+HIDDEN = ("cloud", "shadow", "snow")
+
+TYPES = {
+    "landslides": ("fall", "topple", "rotational slide", "translational slide", "spread", "flow", "complex"),
+    "moraines": ("lateral", "terminal", "recessional", "medial", "ground", "hummocky"),
+}
+
+
+@dataclass(frozen=True)
+class Field:
+    name: str
+    kind: type
+    label: str
+    choices: tuple[str, ...] = ()
+    computed: bool = True  # and so read-only in the form
+
+
+MEASURES = (
+    Field("area_m2", float, "Area (m²)"),
+    Field("perimeter_m", float, "Perimeter (m)"),
+    Field("length_m", float, "Length (m)"),
+    Field("width_m", float, "Width (m)"),
+)
+TERRAIN = (
+    Field("elev_min_m", float, "Lowest point (m)"),
+    Field("elev_max_m", float, "Highest point (m)"),
+    Field("slope_deg", float, "Slope (°)"),
+    Field("aspect_deg", float, "Aspect (°)"),
+    Field("h_over_l", float, "Height / length"),
+)
+SURVEYED_FIELDS = (
+    Field("run", str, "Run"),
+    Field("landform", str, "Landform"),
+    Field("image", str, "Image"),
+    Field("image_id", str, "Image fingerprint"),
+    Field("image_date", str, "Image date", computed=False),
+    Field("bands", str, "Bands, if named"),
+    Field("image_crs", str, "CRS, if given"),
+    Field("event", str, "Event", computed=False),
+    Field("model", str, "Model"),
+    Field("model_sha256", str, "Model hash"),
+    Field("threshold", float, "Threshold"),
+    Field("min_area_m2", float, "Minimum area (m²)"),
+    Field("pixel_size_m", float, "Pixel size (m)"),
+    Field("device", str, "Device"),
+    Field("probability", str, "Probability raster"),
+    Field("run_time", str, "Time of the run (UTC)"),
+)
+AREA_FIELDS = (
+    Field("kind", str, "Marked as", (CHECKED, *HIDDEN), computed=False),
+    Field("reviewer", str, "Reviewer", computed=False),
+    Field("notes", str, "Notes", computed=False),
+)
+
+
+def layer_fields(layer: str) -> tuple[Field, ...]:
+    if layer in (SURVEYED, AREAS):
+        return SURVEYED_FIELDS if layer == SURVEYED else AREA_FIELDS
+    return (
+        Field("uid", str, "Identity"),
+        Field("run", str, "Run"),
+        Field("status", str, "Status", STATUSES, computed=False),
+        Field("origin", str, "Origin", ORIGINS),
+        Field("score", float, "Score"),
+        *MEASURES,
+        *TERRAIN,
+        Field("flags", str, "Flags"),
+        Field("type", str, "Movement type" if layer == "landslides" else "Moraine type", TYPES[layer], computed=False),
+        Field("activity", str, "Activity", ("active", "reactivated", "suspended", "dormant", "relict"), computed=False),
+        Field("confidence", str, "Confidence", ("high", "moderate", "low"), computed=False),
+        Field("reviewer", str, "Reviewer", computed=False),
+        Field("notes", str, "Notes", computed=False),
+    )
+
+
+def flags_in(text: str | None) -> set[str]:
+    return {flag.strip() for flag in (text or "").split(",")} - {""}
+
+
+def with_flag(text: str | None, flag: str, present: bool) -> str | None:
+    flags = flags_in(text) | {flag} if present else flags_in(text) - {flag}
+    return ",".join(sorted(flags)) or None

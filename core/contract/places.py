@@ -1,0 +1,38 @@
+"""Where Scarpline keeps its own files."""
+
+from __future__ import annotations
+
+import os
+import sys
+from pathlib import Path
+
+PACKAGE = Path(__file__).resolve().parents[2]
+RESOURCES = PACKAGE / "resources"
+HOME_VARIABLE = "SCARPLINE_HOME"
+
+
+def home() -> Path:
+    """The user's models, the runtime and the cache live here."""
+    if os.environ.get(HOME_VARIABLE):
+        return Path(os.environ[HOME_VARIABLE])
+    if sys.platform == "win32":
+        return Path(os.environ.get("LOCALAPPDATA") or Path.home() / "AppData/Local") / "scarpline"
+    if sys.platform == "darwin":
+        return Path.home() / "Library/Application Support/scarpline"
+    return Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share") / "scarpline"
+
+
+def user_models() -> Path:
+    return home() / "models"
+
+
+def cache(purpose: str) -> Path:
+    """A folder whose contents may be deleted whenever nothing is running."""
+    folder = home() / "cache" / purpose
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder
+
+
+def staging_folder(output: Path) -> Path:
+    """Where `output` is built. It lies beside it, so that publishing is one rename."""
+    return output.with_name(f".{output.name}.partial")

@@ -1,0 +1,1 @@
+"""Reading any raster as 8-bit pixels on a grid of square ground pixels."""

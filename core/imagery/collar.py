@@ -1,0 +1,120 @@
+"""Finds the untagged white or black margin that many scenes have round their data."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cached_property
+
+import cv2
+import numpy as np
+from rasterio.windows import Window
+
+from .pixels import Array
+
+# Reads a window, thinned by a whole factor, as raw (band, row, column).
+RawReader = Callable[[Window, int], Array]
+_PROBE = 192
+_OUTLINE_SIZE = 1024
+_SQUARE = np.ones((3, 3), np.uint8)
+
+
+def _equal(raw: Array, value: float) -> Array:
+    found = raw[0] == value
+    if found.any():
+        for band in raw[1:]:
+            found &= band == value
+    return found
+
+
+def _candidates(dtype: np.dtype) -> tuple[float, ...]:
+    if dtype == np.uint8:
+        return (0, 255)
+    limits = np.finfo(dtype) if dtype.kind == "f" else np.iinfo(dtype)
+    usual = (0, 255, 4095, 32767, 65535, -9999, -32768)
+    return tuple({limits.min, limits.max, *(value for value in usual if limits.min <= value <= limits.max)})
+
+
+class Collar:
+    """Ground of one exact value that reaches the image's border and ends in a sharp edge.
+
+    Saturated snow and deep shadow also have one value, but they fade into their surroundings.
+    """
+
+    def __init__(self, read: RawReader, width: int, height: int) -> None:
+        self._read, self._width, self._height = read, width, height
+        columns = {0, max(width - _PROBE, 0) // 2, max(width - _PROBE, 0)}
+        rows = {0, max(height - _PROBE, 0) // 2, max(height - _PROBE, 0)}
+        probes = [
+            Window(column, row, min(_PROBE, width), min(_PROBE, height))
+            for row in rows
+            for column in columns
+            if row in (0, max(rows)) or column in (0, max(columns))
+        ]
+        samples = [(window, read(window, 1)) for window in probes]
+        self._values = [value for value in _candidates(samples[0][1].dtype) if self._is_collar(samples, value)]
+
+    def _is_collar(self, samples: list[tuple[Window, Array]], value: float) -> bool:
+        steps, filled = [], False
+        for window, raw in samples:
+            region = self._reaching_border(_equal(raw, value), window, 1)
+            if region.sum() >= min(region.shape) / 2:
+                filled |= region.mean() > 0.9
+                distance = np.abs(raw.astype(np.float64) - value).max(axis=0)
+                rim = (cv2.dilate(region.view(np.uint8), _SQUARE) > 0) & ~region
+                if rim.any():
+                    steps.append(distance[rim] / np.median(distance[~region]))
+        return bool(filled or (steps and np.median(np.concatenate(steps)) > 0.3))
+
+    def _reaching_border(self, found: Array, window: Window, thinning: int, seeds: Array | None = None) -> Array:
+        if not found.any():
+            return found
+        count, labels = cv2.connectedComponents(found.view(np.uint8), connectivity=4)
+        keep = np.zeros(count, bool)
+        sides = (
+            (window.row_off == 0, labels[0]),
+            (window.col_off == 0, labels[:, 0]),
+            (window.row_off + window.height > self._height - thinning, labels[-1]),
+            (window.col_off + window.width > self._width - thinning, labels[:, -1]),
+        )
+        for on_border, side in sides:
+            keep[side] |= on_border
+        if seeds is not None:
+            keep[labels[seeds]] = True
+        keep[0] = False
+        return keep[labels]
+
+    @cached_property
+    def _outline(self) -> Array:
+        """The collar in a thumbnail, which tells inner windows what is joined to the border."""
+        whole = Window(0, 0, self._width, self._height)
+        thinning = -(-max(self._width, self._height) // _OUTLINE_SIZE)
+        raw = self._read(whole, thinning)
+        return np.any([self._reaching_border(_equal(raw, value), whole, thinning) for value in self._values], axis=0)
+
+    def _seeds(self, window: Window, shape: tuple[int, ...]) -> Array:
+        rows, columns = (
+            ((offset + (np.arange(count) + 0.5) * size / count) / whole * cells).astype(int)
+            for offset, size, count, whole, cells in zip(
+                (window.row_off, window.col_off),
+                (window.height, window.width),
+                shape,
+                (self._height, self._width),
+                self._outline.shape,
+                strict=True,
+            )
+        )
+        return self._outline[rows][:, columns]
+
+    def within(self, raw: Array, window: Window, thinning: int) -> Array | None:
+        """True on the collar in `raw`, which was read at `window`. None if there is none."""
+        collar = None
+        for value in self._values:
+            found = _equal(raw, value)
+            region = self._reaching_border(found, window, thinning)
+            rest = found & ~region
+            # The thumbnail costs a pass over the file, so it is made only when a region leaves the window.
+            if rest[[0, -1]].any() or rest[:, [0, -1]].any():
+                region = self._reaching_border(found, window, thinning, self._seeds(window, found.shape))
+            if region.any():
+                collar = region if collar is None else collar | region
+        return collar

@@ -1,0 +1,90 @@
+"""Spreads blocks of tiles over a Dask cluster. Every worker must see the image at the same path."""
+
+from __future__ import annotations
+
+import uuid
+from collections import deque
+from collections.abc import Iterable
+from concurrent.futures import CancelledError
+from dataclasses import dataclass, field
+from itertools import islice
+from threading import Lock
+from typing import Any
+
+import rasterio
+
+from .tiling import Window
+from ..contract.errors import ScarplineError
+from ..contract.progress import Listener, Progress
+from ..contract.redaction import redact
+from ..imagery.scene import Scene, SceneReader
+from .engines import open_engine, stored_model
+from .journal import Results, packed, unpacked
+from .local import compute_tiles
+
+_TILES_PER_BLOCK = 8
+_PATIENCE_S = 120  # without any worker
+_one_block_at_a_time = Lock()  # an engine already uses all of a worker's cores, or its whole GPU
+
+
+@dataclass(frozen=True)
+class Job:
+    scene: Scene
+    model: bytes = field(repr=False)
+    device: str
+    precision: str
+    flips: bool
+
+
+def _compute_block(job: Job, windows: list[Window]) -> list[bytes]:
+    with _one_block_at_a_time, rasterio.Env(GDAL_CACHEMAX=job.scene.cache_bytes):
+        engine = open_engine(stored_model(job.model), job.device, job.precision)
+        return [packed(levels) for levels in compute_tiles(SceneReader(job.scene), engine, job.flips, windows)]
+
+
+def _connect(address: str) -> Any:
+    try:
+        from distributed import Client
+    except ImportError:
+        raise ScarplineError("--scheduler needs Dask. Install Scarpline with its `cluster` extra.") from None
+    try:
+        return Client(address, timeout=10, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise ScarplineError(redact(f"Cannot reach a Dask scheduler at {address}: {error}")) from None
+
+
+def _result(client: Any, future: Any, listen: Listener) -> list[bytes]:
+    from distributed import KilledWorker
+
+    alone_s = 0
+    while alone_s < _PATIENCE_S:
+        try:
+            return list(future.result(timeout=1))
+        except TimeoutError:
+            alone_s = 0 if client.nthreads() else alone_s + 1
+            listen(Progress(""))  # a chance to cancel
+        except (KilledWorker, CancelledError) as error:
+            raise ScarplineError(f"The cluster lost a block for good ({error}). Run again to resume.") from None
+    raise ScarplineError(f"The cluster has had no worker for {_PATIENCE_S} s. Start one, and run again to resume.")
+
+
+def compute_on_cluster(address: str, job: Job, listen: Listener, windows: Iterable[Window]) -> Results:
+    """Dask gives a lost worker's block to another."""
+    remaining = iter(windows)
+    with _connect(address) as client:
+        # A task, unlike scattered data, is made again when the worker that held it dies.
+        shared = client.submit(_same, job, key=f"scarpline-job-{uuid.uuid4()}")
+        pending: deque[tuple[list[Window], Any]] = deque()
+        while True:
+            while len(pending) < 3 * max(len(client.nthreads()), 1) and (
+                block := list(islice(remaining, _TILES_PER_BLOCK))
+            ):
+                pending.append((block, client.submit(_compute_block, shared, block, pure=False)))
+            if not pending:
+                return
+            block, future = pending.popleft()
+            yield from map(unpacked, _result(client, future, listen), block)
+
+
+def _same(job: Job) -> Job:
+    return job

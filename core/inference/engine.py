@@ -1,0 +1,71 @@
+"""What runs a network, whatever the device."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from typing import Protocol
+
+import numpy as np
+
+from ..contract.card import Card
+from ..imagery.pixels import Array, Pixels
+from .tiling import Tiling
+
+
+class Engine(Protocol):
+    card: Card
+    description: str
+
+    def run(self, tiles: Iterable[Array]) -> Iterator[Array]:
+        """Turn 8-bit (row, column, band) tiles into 8-bit probability levels, in order."""
+
+
+def tiling_for(card: Card, width: int, height: int, phase: tuple[int, int] = (0, 0)) -> Tiling:
+    return Tiling(width, height, card.tile_size, card.overlap, phase)
+
+
+_FLIPS: tuple[tuple[int, ...], ...] = ((), (0,), (1,), (0, 1))
+
+
+def flip_averaged(run: Callable[[Iterable[Array]], Iterator[Array]], tiles: Iterable[Array]) -> Iterator[Array]:
+    results = run(np.ascontiguousarray(np.flip(tile, axes)) for tile in tiles for axes in _FLIPS)
+    for views in zip(*[results] * len(_FLIPS), strict=True):
+        total = sum(np.flip(view, axes).astype(np.uint16) for view, axes in zip(views, _FLIPS, strict=True))
+        yield np.asarray((total + len(_FLIPS) // 2) // len(_FLIPS), np.uint8)
+
+
+def predict(engine: Engine, tiles: Iterable[Pixels | None], flips: bool = False) -> Iterator[Array | None]:
+    """Levels for each tile: 0 on nodata and at least 1 elsewhere. Empty tiles give None, and cost nothing."""
+    masks: deque[Array | None] = deque()
+
+    def with_data() -> Iterator[Array]:
+        for tile in tiles:
+            if tile is None or not tile.valid.any():
+                masks.append(None)
+            else:
+                masks.append(tile.valid)
+                yield tile.values
+
+    for levels in flip_averaged(engine.run, with_data()) if flips else engine.run(with_data()):
+        while (valid := masks.popleft()) is None:
+            yield None
+        yield np.maximum(levels, 1) * valid
+    yield from masks
+
+
+def predict_image(engine: Engine, image: Pixels, flips: bool = False) -> Array:
+    """The levels of an image that is in memory, tiled and blended as a scene is."""
+    height, width = image.valid.shape
+    tiling = tiling_for(engine.card, width, height)
+
+    def cut() -> Iterator[Pixels]:
+        for window in tiling:
+            tile = Pixels.blank(window.height, window.width, engine.card.fill)
+            tile.paste(Pixels(image.values[window.toslices()], image.valid[window.toslices()]))
+            yield tile
+
+    levels = np.zeros((height, width), np.uint8)
+    for window, part in tiling.blend(predict(engine, cut(), flips)):
+        levels[window.toslices()] = part
+    return levels

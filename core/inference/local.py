@@ -1,0 +1,20 @@
+"""Computes tiles on this machine. A cluster's workers run the same code on their blocks."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from contextlib import closing
+
+
+from .tiling import Window
+from ..imagery.scene import SceneReader
+from ..threads import map_in_threads
+from .engine import Engine, predict
+from .journal import Results
+from .processor import cores
+
+
+def compute_tiles(reader: SceneReader, engine: Engine, flips: bool, windows: Iterable[Window]) -> Results:
+    """Readers run ahead of the network, which runs ahead of whoever takes the results."""
+    with closing(map_in_threads(reader.read, windows, min(max(cores() // 4, 1), 4))) as tiles:
+        yield from predict(engine, tiles, flips)

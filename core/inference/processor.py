@@ -1,0 +1,17 @@
+"""What this machine's processor offers."""
+
+from __future__ import annotations
+
+import os
+
+from numpy._core._multiarray_umath import __cpu_features__
+
+
+def cores() -> int:
+    """Those that this process may use."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def has_bf16() -> bool:
+    """Emulated bf16 is slower than fp32, so only the real instructions count."""
+    return bool(__cpu_features__.get("AVX512BF16"))

@@ -1,0 +1,92 @@
+"""Overlapping tiles over a grid, and their blending."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from ..contract.card import TILE_MULTIPLE
+from ..imagery.pixels import Array
+
+
+class Window(NamedTuple):
+    """As rasterio's, which a machine that only trains on packed tiles need not have."""
+
+    col_off: int
+    row_off: int
+    width: int
+    height: int
+
+    def toslices(self) -> tuple[slice, slice]:
+        return slice(self.row_off, self.row_off + self.height), slice(self.col_off, self.col_off + self.width)
+
+
+@dataclass(frozen=True)
+class Tiling:
+    """Tiles start at `-phase` and step by `size - overlap`. The last of a row or column is cut to fit."""
+
+    width: int
+    height: int
+    size: int
+    overlap: int
+    phase: tuple[int, int] = (0, 0)  # rows, columns
+
+    def _spans(self, length: int, phase: int) -> list[tuple[int, int]]:
+        starts = range(-phase, max(length - self.overlap, 1 - phase), self.size - self.overlap)
+        return [(start, min(self.size, -((start - length) // TILE_MULTIPLE) * TILE_MULTIPLE)) for start in starts]
+
+    @property
+    def rows(self) -> list[tuple[int, int]]:
+        return self._spans(self.height, self.phase[0])
+
+    @property
+    def columns(self) -> list[tuple[int, int]]:
+        return self._spans(self.width, self.phase[1])
+
+    def __len__(self) -> int:
+        return len(self.rows) * len(self.columns)
+
+    def __iter__(self) -> Iterator[Window]:
+        columns = self.columns
+        return (Window(left, top, width, height) for top, height in self.rows for left, width in columns)
+
+    def blend(self, results: Iterable[Array | None]) -> Iterator[tuple[Window, Array]]:
+        """Take each tile's levels in order, None for a skipped one, and yield finished parts of the grid.
+
+        Only the overlap along one row of tiles is held. Level 0, nodata, stays 0.
+        """
+        step, rows, columns = self.size - self.overlap, self.rows, self.columns
+        # A network sees least at a tile's edge, so the fade gives the outermost pixels next to no say.
+        ramp = np.sin((np.arange(self.overlap, dtype=np.float32) + 0.5) / max(self.overlap, 1) * np.pi / 2) ** 2
+        above: dict[int, Array] = {}
+        before = None
+        for tile, levels in zip(self, results, strict=True):
+            left_edge, top_edge, before = before, above.pop(tile.col_off, None), None
+            if levels is None:
+                continue
+            levels = levels.copy()
+            if left_edge is not None:
+                levels[:, : self.overlap] = _faded(left_edge, levels[:, : self.overlap], ramp[None])
+            if tile.col_off != columns[-1][0]:
+                levels, before = levels[:, :step], levels[:, step:]
+            if top_edge is not None:
+                levels[: self.overlap] = _faded(top_edge, levels[: self.overlap], ramp[:, None])
+            if tile.row_off != rows[-1][0]:
+                levels, above[tile.col_off] = levels[:step], levels[step:].copy()
+            top, left = max(tile.row_off, 0), max(tile.col_off, 0)
+            part = levels[
+                top - tile.row_off : self.height - tile.row_off, left - tile.col_off : self.width - tile.col_off
+            ]
+            if part.size:
+                yield Window(left, top, part.shape[1], part.shape[0]), part
+
+
+def _faded(old: Array, new: Array, ramp: Array) -> Array:
+    if not old.size:
+        return new
+    weight = np.broadcast_to(ramp, old.shape).astype(np.float32)
+    return cv2.blendLinear(old, new, 1 - weight, weight)

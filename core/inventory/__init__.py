@@ -1,0 +1,1 @@
+"""From a probability raster to an inventory, and what is done with one."""

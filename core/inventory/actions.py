@@ -1,0 +1,154 @@
+"""Changes to many polygons at once, each in one transaction."""
+
+from __future__ import annotations
+
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import shapely
+
+from ..contract.errors import ScarplineError
+from ..contract.fields import (
+    ACCEPTED,
+    AREAS,
+    EDITED,
+    FLAT,
+    LEDGER_TABLE,
+    MEASURES,
+    MERGED,
+    REJECTED,
+    TERRAIN,
+    UNREVIEWED,
+)
+from ..contract.progress import Listener, counted
+from ..contract.requests import AddTerrain, MarkArea, RejectFlagged, Review, SplitMerged
+from ..ground import ground_axes, reproject
+from ..vectors import polygon_parts, read_polygons, repaired
+from .features import Features, new_uids
+from .geopackage import quoted
+from .measures import measure
+from .merged import split
+from .store import Inventory
+from .terrain import Dem
+
+_BATCH = 200
+
+
+def _result(inventory: Inventory, count: int, summary: str) -> dict[str, Any]:
+    return {"output": str(inventory.path), "landform": inventory.landform, "count": count, "summary": summary}
+
+
+def _awaiting_review(inventory: Inventory, flag: str) -> Features:
+    polygons = inventory.polygons("status = ?", (UNREVIEWED,))
+    return polygons[polygons.flagged(flag)]
+
+
+def reject_flagged(request: RejectFlagged, _: Listener) -> dict[str, Any]:
+    with closing(Inventory(Path(request.inventory), request.landform)) as inventory, inventory.transaction():
+        rows = _awaiting_review(inventory, request.flag).columns["rowid"]
+        inventory.update(inventory.landform, "rowid", rows, {"status": np.full(len(rows), REJECTED)})
+    return _result(inventory, len(rows), f"Rejected {len(rows):,} polygon(s) flagged {request.flag}.")
+
+
+def review(request: Review, _: Listener) -> dict[str, Any]:
+    with closing(Inventory(Path(request.inventory), request.landform)) as inventory, inventory.transaction():
+        unknown = sorted({*request.accept, *request.reject} - set(inventory.polygons().columns["uid"]))
+        if unknown:
+            raise ScarplineError(f"{request.inventory} has no polygon with the uid {', '.join(unknown[:5])}.")
+        for status, uids in ((ACCEPTED, request.accept), (REJECTED, request.reject)):
+            verdict = {"status": status, "reviewer": request.reviewer} if request.reviewer else {"status": status}
+            inventory.update(
+                inventory.landform,
+                "uid",
+                np.array(uids),
+                {name: np.full(len(uids), value) for name, value in verdict.items()},
+            )
+    count = len(request.accept) + len(request.reject)
+    return _result(
+        inventory, count, f"Accepted {len(request.accept):,} and rejected {len(request.reject):,} polygon(s)."
+    )
+
+
+def mark_area(request: MarkArea, _: Listener) -> dict[str, Any]:
+    with closing(Inventory(Path(request.inventory), request.landform)) as inventory, inventory.transaction():
+        if not inventory.has_table(AREAS):
+            raise ScarplineError(f"The layer {AREAS!r} was removed from {request.inventory}. The next run restores it.")
+        given = (
+            read_polygons(request.area, inventory.crs)
+            if request.area
+            else repaired(shapely.from_wkt([request.area_wkt]))
+        )
+        areas = reproject(polygon_parts(given), inventory.crs, inventory.crs_wkt(AREAS))
+        if not len(areas):
+            raise ScarplineError("There is no ground to mark. Give polygons with --area.")
+        values = {"kind": request.kind, "reviewer": request.reviewer}
+        inventory.insert(AREAS, Features(areas, {name: np.full(len(areas), value) for name, value in values.items()}))
+    return _result(inventory, len(areas), f"Marked {len(areas):,} area(s) as {request.kind}.")
+
+
+def add_terrain(request: AddTerrain, listen: Listener) -> dict[str, Any]:
+    with closing(Inventory(Path(request.inventory), request.landform)) as inventory, closing(Dem(request.dem)) as dem:
+        polygons = inventory.polygons("elev_min_m IS NULL" if request.only_missing else "1")
+        starts = range(0, len(polygons) + 1, _BATCH)
+        batches = counted(starts, len(starts), "Reading the DEM", listen)
+        found = Features.joined([dem.describe(polygons[at : at + _BATCH], inventory.crs) for at in batches])
+        with inventory.transaction():
+            inventory.open_ledger()
+            # The user may have saved an edit while the DEM was read.
+            now = inventory.polygons()
+            _, ours, theirs = np.intersect1d(found.columns["rowid"], now.columns["rowid"], return_indices=True)
+            found = found[ours[shapely.equals_exact(found.geometries[ours], now.geometries[theirs])]]
+            found = found[np.isfinite(found.columns["elev_min_m"])]
+            untouched = found[np.isin(found.columns["rowid"], inventory.untouched())]
+            # The ledger follows, since a computed value is no edit.
+            for table, key, rows in ((inventory.landform, "rowid", found), (LEDGER_TABLE, "uid", untouched)):
+                names = [*(field.name for field in (*MEASURES, *TERRAIN)), "flags"]
+                inventory.update(table, key, rows.columns[key], {name: rows.columns[name] for name in names})
+    flat = int(found.flagged(FLAT).sum())
+    return _result(
+        inventory,
+        len(found),
+        f"The DEM covers {len(found):,} of {len(polygons):,} polygon(s); {flat:,} lie on flat ground.",
+    )
+
+
+def _pieces(polygon: Any, crs_wkt: str) -> list[Any]:
+    """Necks are judged on the ground, where a degree east is shorter than a degree north."""
+    origin = np.array(polygon.bounds[:2])
+    axes = ground_axes(crs_wkt, *origin)[0]
+    parts = split(shapely.transform(polygon, lambda xy: (xy - origin) @ axes.T))
+    return [shapely.transform(part, lambda xy: xy @ np.linalg.inv(axes).T + origin) for part in parts]
+
+
+def split_merged(request: SplitMerged, listen: Listener) -> dict[str, Any]:
+    with closing(Inventory(Path(request.inventory), request.landform)) as inventory, inventory.transaction():
+        merged, layer = _awaiting_review(inventory, MERGED), inventory.landform
+        pieces = [
+            _pieces(polygon, inventory.crs) for polygon in counted(merged.geometries, len(merged), "Splitting", listen)
+        ]
+        counts = np.array([len(each) if len(each) > 1 else 0 for each in pieces], int)
+        parts = merged[np.repeat(np.arange(len(merged)), counts)]
+        geometries = repaired(np.array([piece for each in pieces if len(each) > 1 for piece in each], object))
+        # Copying the row in SQL carries the user's own fields over to each part.
+        names = ", ".join(
+            quoted(name)
+            for name in inventory.columns(layer)
+            if name not in (inventory.key_column(layer), inventory.geometry_column(layer))
+        )
+        copy = f"INSERT INTO {layer} ({quoted(inventory.geometry_column(layer))}, {names}) SELECT ?, {names} FROM {layer} WHERE rowid = ?"  # nosec B608
+        rows = [
+            inventory.sql.execute(copy, values).lastrowid
+            for values in zip(inventory.blobs(layer, geometries), parts.columns["rowid"].tolist(), strict=True)
+        ]
+        changes = {
+            "uid": new_uids(len(parts)),
+            "origin": np.full(len(parts), EDITED),
+            "flags": parts.with_flag(MERGED, np.zeros(len(parts), bool)).columns["flags"],
+            **measure(geometries, inventory.crs, parts.columns["aspect_deg"]),
+            **{field.name: np.full(len(parts), None) for field in TERRAIN},
+        }
+        inventory.update(layer, "rowid", np.array(rows), changes)
+        inventory.delete(layer, "rowid", merged.columns["rowid"][counts > 0].tolist())
+    return _result(inventory, len(parts), f"Split {np.count_nonzero(counts):,} polygon(s) into {len(parts):,}.")

@@ -1,0 +1,144 @@
+"""Streams the finished polygons of a probability raster."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import replace
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+import shapely
+from rasterio.windows import Window
+
+from ..contract.errors import ScarplineError
+from ..contract.fields import EDGE, MERGED, MODEL, UNREVIEWED
+from ..contract.probability import LEVELS, NODATA, Provenance, lowest_level
+from ..contract.progress import Listener, counted
+from ..imagery.pixels import Array
+from ..imagery.source import open_raster, reading
+from ..inference.processor import cores
+from ..threads import map_in_threads
+from ..vectors import polygon_parts
+from . import tracing
+from .features import Features, new_uids
+from .measures import measure
+from .merged import probably_merged
+from .smoothing import smooth
+from .tracing import NO_REGIONS, Regions
+
+BLOCK = 1024
+
+
+class ProbabilityRaster:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        with open_raster(str(path)) as raster:
+            self.provenance = Provenance.from_tags(raster.tags(), str(path))
+            if raster.dtypes != ("uint8",) or not raster.crs:
+                raise ScarplineError(f"{path} has been converted: a probability raster has a CRS and one 8-bit band.")
+            self.crs_wkt, self.transform, self.nodata = raster.crs.to_wkt(), raster.transform, raster.nodata
+            self.height, self.width = raster.shape
+
+    def to_map(self, geometries: Any) -> Any:
+        t = self.transform
+        return shapely.transform(geometries, lambda xy: xy @ np.array([[t.a, t.d], [t.b, t.e]]) + (t.c, t.f))
+
+    def read(self, raster: Any, window: Window) -> Array:
+        """What lies past the border reads as nodata."""
+        inner = window.intersection(Window(0, 0, self.width, self.height))
+        with reading(str(self.path)):
+            found = raster.read(1, window=inner)
+        if self.nodata != NODATA:  # another program has rewritten the file
+            found = np.maximum(found, 1) * (found != self.nodata)
+        top, left = inner.row_off - window.row_off, inner.col_off - window.col_off
+        return np.pad(found, ((top, window.height - inner.height - top), (left, window.width - inner.width - left)))
+
+
+class Outliner:
+    """Iterate over it for batches of polygons. After that, `footprint` and `surveyed_pixels` are known."""
+
+    def __init__(
+        self, raster: ProbabilityRaster, threshold: float, min_area_m2: float, run: str, listen: Listener
+    ) -> None:
+        self._raster, self._cut, self._min_area, self._run, self._listen = (
+            raster,
+            lowest_level(threshold),
+            min_area_m2,
+            run,
+            listen,
+        )
+        self._least_pixels = min_area_m2 / raster.provenance.pixel_size_m**2
+        self._local = threading.local()
+        self._covered: list[Any] = []
+        self.surveyed_pixels = 0
+
+    def __iter__(self) -> Iterator[Features]:
+        rows = tracing.blocks(self._raster.width, self._raster.height, BLOCK)
+        windows = list(chain.from_iterable(rows))
+        waiting, at_edge = [NO_REGIONS], [NO_REGIONS]
+        with closing(map_in_threads(self._block, windows, min(cores(), 4))) as results:
+            for window, (features, pieces, cut, covered, pixels) in zip(
+                windows, counted(results, len(windows), "Outlining", self._listen), strict=True
+            ):
+                self._covered += covered
+                self.surveyed_pixels += pixels
+                waiting.append(pieces)
+                at_edge.append(cut)
+                yield features
+                if window.col_off == rows[0][-1].col_off:
+                    joined = tracing.join(Regions.joined(waiting))
+                    goes_on = shapely.bounds(joined.outlines)[:, 3] >= window.row_off + window.height - 0.5
+                    waiting = [joined[goes_on]]
+                    features, cut = self._finish(joined[~goes_on])
+                    at_edge.append(cut)
+                    yield features
+        yield self._features(self._clipped(Regions.joined(at_edge)))
+
+    def _block(self, window: Window) -> tuple[Features, Regions, Regions, list[Any], int]:
+        if not hasattr(self._local, "raster"):
+            self._local.raster = open_raster(str(self._raster.path))
+        levels = self._raster.read(self._local.raster, window)
+        regions = tracing.trace(levels, window, self._cut)
+        shared = tracing.on_seam(regions, window)
+        features, cut = self._finish(regions[~shared])
+        return features, regions[shared], cut, tracing.footprint(levels, window), cv2.countNonZero(levels[1:, 1:])
+
+    def _finish(self, regions: Regions) -> tuple[Features, Regions]:
+        """Those at an edge wait for the footprint, since smoothing may have pushed them a little past it."""
+        regions = regions[regions.pixels >= self._least_pixels / 2]  # true areas decide below
+        regions = replace(regions, outlines=smooth(regions.outlines, regions.pixels, self._least_pixels))
+        return self._features(regions[~regions.at_edge]), regions[regions.at_edge]
+
+    def _clipped(self, regions: Regions) -> Regions:
+        covered = np.array(self._covered, object)
+        tree = shapely.STRtree(covered)
+        outlines = regions.outlines.copy()
+        for number, outline in enumerate(outlines):
+            inside = shapely.union_all(polygon_parts(shapely.intersection(outline, covered[tree.query(outline)])))
+            outlines[number] = inside
+        return replace(regions, outlines=outlines)
+
+    def _features(self, regions: Regions) -> Features:
+        geometries = self._raster.to_map(regions.outlines)
+        merged = probably_merged(regions.outlines)
+        columns = {
+            "uid": new_uids(len(regions)),
+            "run": np.full(len(regions), self._run, object),
+            "status": np.full(len(regions), UNREVIEWED, object),
+            "origin": np.full(len(regions), MODEL, object),
+            "score": np.round(regions.level_sums / np.maximum(regions.pixels, 1) / LEVELS, 4),
+            "flags": np.array([None, EDGE, MERGED, f"{EDGE},{MERGED}"], object)[regions.at_edge + 2 * merged],
+            **measure(geometries, self._raster.crs_wkt),
+        }
+        features = Features(geometries, columns)
+        return features[(columns["area_m2"] >= self._min_area * 0.998) & (columns["area_m2"] > 0)]
+
+    @property
+    def footprint(self) -> Any:
+        """In map coordinates, true to a pixel."""
+        return self._raster.to_map(shapely.simplify(shapely.union_all(self._covered), 0.75))

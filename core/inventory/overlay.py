@@ -1,0 +1,63 @@
+"""A picture of an inventory over its image."""
+
+from __future__ import annotations
+
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+
+import cv2
+import numpy as np
+import shapely
+from affine import Affine
+
+from ..contract.fields import REJECTED
+from ..ground import reproject
+from ..imagery.pixels import Array
+from ..imagery.scene import Scene, SceneReader
+from ..staging import staged
+from ..vectors import polygon_parts
+from .store import Inventory
+
+_LONGEST_SIDE = 2048
+_OUTLINE = (240, 228, 66)
+
+
+def thumbnail(scene: Scene, longest_side: int) -> tuple[Array, Affine]:
+    """RGB, with nodata white, and its transform."""
+    grid = scene.grid
+    step = max(1.0, max(grid.width, grid.height) / longest_side)
+    transform, height, width = (
+        grid.transform @ Affine.scale(step),
+        max(1, round(grid.height / step)),
+        max(1, round(grid.width / step)),
+    )
+    picture = np.full((height, width, 3), 255, np.uint8)
+    reader = SceneReader(replace(scene, area=None))
+    for top in range(0, height, 256):  # in strips, since each is read several times finer
+        strip = reader.read_at(transform @ Affine.translation(0, top), min(256, height - top), width)
+        if strip:
+            colours = strip.values[..., :3] if strip.values.shape[2] >= 3 else strip.values[..., :1]
+            picture[top : top + 256][strip.valid] = colours[strip.valid]
+    return picture, transform
+
+
+def write_png(path: Path, picture: Array) -> None:
+    path.write_bytes(cv2.imencode(".png", picture[..., ::-1])[1].tobytes())  # imwrite fails on non-ASCII Windows paths
+
+
+def draw_overlay(scene: Scene, inventory_path: Path, landform: str, output: Path) -> None:
+    picture, transform = thumbnail(scene, _LONGEST_SIDE)
+    with closing(Inventory(inventory_path, landform)) as inventory:
+        polygons = reproject(
+            inventory.polygons("status IS NOT ?", (REJECTED,)).geometries, inventory.crs, scene.grid.crs_wkt
+        )
+    rings = [
+        np.column_stack(~transform @ tuple(shapely.get_coordinates(ring).T))
+        for ring in shapely.get_rings(polygon_parts(polygons))
+    ]
+    cv2.polylines(
+        picture, [np.rint((ring - 0.5) * 16).astype(np.int32) for ring in rings], True, _OUTLINE, 1, cv2.LINE_AA, 4
+    )
+    with staged(output, overwrite=True) as draft:
+        write_png(draft, picture)

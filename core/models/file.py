@@ -1,0 +1,71 @@
+"""A network with its card, and the `.safetensors` file that holds both."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import torch
+from safetensors import SafetensorError
+from safetensors.torch import load_file, save
+from torch import Tensor, nn
+
+from ..contract.card import METADATA_KEY, Card, read_card
+from ..contract.errors import ScarplineError
+from ..networks.registry import build_network
+
+
+class Model(nn.Module):
+    """Takes (batch, band, row, column) from 0 to 1, and returns one logit per pixel."""
+
+    mean: Tensor
+    std: Tensor
+
+    def __init__(self, card: Card) -> None:
+        super().__init__()
+        self.card = card
+        self.network = build_network(card.network, len(card.bands), card.settings)
+        for name in ("mean", "std"):
+            self.register_buffer(name, torch.tensor(getattr(card, name)).view(1, -1, 1, 1), persistent=False)
+
+    def forward(self, image: Tensor) -> Tensor:
+        return self.network((image - self.mean) / self.std)
+
+
+def as_input(tiles: Tensor) -> Tensor:
+    """8-bit (batch, row, column, band) as a model takes it. The memory stays channels-last."""
+    return tiles.permute(0, 3, 1, 2).float() / 255
+
+
+def save_model(model: Model, path: Path, half: bool = False) -> None:
+    """`half` stores the kernels in 16 bits, which halves the file. Norm statistics can overflow that."""
+    weights = {
+        name: (tensor.half() if half and tensor.dim() > 1 else tensor).detach().cpu().contiguous()
+        for name, tensor in model.network.state_dict().items()
+    }
+    path.write_bytes(save(weights, {METADATA_KEY: model.card.to_json()}))
+
+
+def load_weights(model: Model, weights: dict[str, Tensor], origin: Path) -> None:
+    """Strictly, naming what does not fit."""
+    wanted = {name: tensor.shape for name, tensor in model.network.state_dict().items()}
+    faults = {
+        "missing": [name for name in wanted if name not in weights],
+        "unexpected": [name for name in weights if name not in wanted],
+        "of the wrong shape": [name for name in wanted if name in weights and weights[name].shape != wanted[name]],
+        "not finite": [name for name, tensor in weights.items() if not tensor.isfinite().all()],
+    }
+    found = [f"{len(names)} {fault} ({', '.join(names[:5])})" for fault, names in faults.items() if names]
+    if found:
+        raise ScarplineError(f"The weights in {origin} do not fit {model.card.network}: {'; '.join(found)}.")
+    model.network.load_state_dict(weights)
+
+
+def load_model(path: Path) -> Model:
+    card = read_card(path)
+    try:
+        weights = load_file(path)
+    except SafetensorError as error:
+        raise ScarplineError(f"The model {path} is damaged or cut short. Copy or download it again.") from error
+    model = Model(card)
+    load_weights(model, weights, path)
+    return model.eval()

@@ -1,0 +1,93 @@
+"""A model as an ONNX graph: for our CPU engine, and for other programs."""
+
+from __future__ import annotations
+
+import io
+import json
+import warnings
+from pathlib import Path
+from typing import Any
+
+import onnx
+import torch
+from torch import Tensor, nn
+
+from ..contract.catalog import find_model
+from ..contract.errors import ScarplineError
+from ..contract.probability import LEVELS
+from ..contract.progress import Listener
+from ..contract.requests import ExportModel
+from ..staging import staged
+from .file import Model, as_input, load_model
+
+
+class _Levels(nn.Module):
+    """8-bit pixels in and 8-bit levels out, so that no float copy of a tile is made in Python."""
+
+    def __init__(self, model: Model) -> None:
+        super().__init__()
+        self.model = model
+
+    def forward(self, tiles: Tensor) -> Tensor:
+        return (self.model(as_input(tiles)).sigmoid() * LEVELS).round().to(torch.uint8)
+
+
+class _Classes(nn.Module):
+    def __init__(self, model: Model) -> None:
+        super().__init__()
+        self.model = model
+
+    def forward(self, image: Tensor) -> Tensor:
+        found = self.model(image).sigmoid()
+        return torch.cat([1 - found, found], dim=1)
+
+
+def _traced(module: nn.Module, example: Tensor, free_axes: dict[str, dict[int, str]]) -> bytes:
+    buffer: Any = io.BytesIO()
+    with warnings.catch_warnings(), torch.no_grad():
+        warnings.simplefilter("ignore")
+        # The tracing exporter takes a second, where the newer one takes twenty on every user's first run.
+        torch.onnx.export(
+            module.eval(),
+            (example,),
+            buffer,
+            input_names=["image"],
+            output_names=["result"],
+            dynamic_axes=free_axes,
+            opset_version=17,
+            dynamo=False,
+        )
+    return bytes(buffer.getvalue())
+
+
+def engine_graph(model: Model) -> bytes:
+    """Takes one 8-bit (1, row, column, band) tile of any size."""
+    example = torch.zeros(1, 64, 96, len(model.card.bands), dtype=torch.uint8)
+    return _traced(_Levels(model), example, {"image": {1: "rows", 2: "columns"}, "result": {2: "rows", 3: "columns"}})
+
+
+def portable_graph(model: Model, size: int) -> bytes:
+    """Takes (batch, band, size, size) from 0 to 1, and gives the probability of background and of landform."""
+    example = torch.zeros(1, len(model.card.bands), size, size)
+    return _traced(_Classes(model), example, {"image": {0: "batch"}, "result": {0: "batch"}})
+
+
+def export_model(request: ExportModel, _: Listener) -> dict[str, Any]:
+    model = load_model(find_model(request.model).path)
+    card = model.card
+    if not model.network.exportable:
+        raise ScarplineError(f"{card.network} cannot be exported: ONNX has no operator for the selective scan.")
+    with staged(Path(request.output), request.overwrite) as draft:
+        graph = onnx.load_from_string(portable_graph(model, card.tile_size))
+        deepness = {
+            "model_type": "Segmentor",
+            "class_names": {0: "background", 1: card.landform},
+            "resolution": round(100 * (card.pixel_size_m[0] * card.pixel_size_m[1]) ** 0.5),  # cm
+            "tiles_size": card.tile_size,
+            "tiles_overlap": round(100 * card.overlap / card.tile_size),  # per cent
+            "seg_thresh": card.threshold,
+        }
+        onnx.helper.set_model_props(graph, {key: json.dumps(value) for key, value in deepness.items()})
+        graph.doc_string = card.to_json()
+        onnx.save(graph, draft, format="protobuf")
+    return {"output": request.output, "summary": f"Wrote {request.output}."}

@@ -1,0 +1,34 @@
+"""What every network offers, and the unit that they all build on."""
+
+from __future__ import annotations
+
+from typing import ClassVar
+
+from torch import Tensor, nn
+from torch.nn import functional
+
+
+class Network(nn.Module):
+    stride: ClassVar[int] = 32  # tile sizes must be a multiple of it
+    exportable: ClassVar[bool] = True  # to ONNX
+    branches: ClassVar[dict[str, str]] = {}  # name -> the module that Grad-CAM looks at
+
+    def load_pretrained(self) -> None:
+        """Start the encoder from published ImageNet weights, where the network has such an encoder."""
+
+
+def conv_unit(
+    inputs: int, outputs: int, size: int = 3, stride: int = 1, dilation: int = 1, bias: bool = False
+) -> nn.Sequential:
+    padding = dilation * (size // 2)
+    convolution = nn.Conv2d(inputs, outputs, size, stride, padding, dilation, bias=bias)
+    return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
+
+
+def doubled(features: Tensor) -> Tensor:
+    return functional.interpolate(features, scale_factor=2.0, mode="bilinear")
+
+
+def channel_means(features: Tensor) -> Tensor:
+    """(batch, channel). Unlike that of `mean`, this gradient keeps channels last in memory."""
+    return features.permute(0, 2, 3, 1).mean((1, 2))

@@ -1,0 +1,54 @@
+"""The Processing provider."""
+
+from __future__ import annotations
+
+from qgis.core import QgsProcessingProvider
+from qgis.PyQt.QtGui import QIcon
+
+from ..ui.text import icon
+from .algorithms import extraction, inventory, models, runtime
+
+ALGORITHMS = (
+    extraction.ExtractLandslides,
+    extraction.ExtractMoraines,
+    extraction.Polygonize,
+    inventory.AddTerrain,
+    inventory.RejectFlagged,
+    inventory.SplitMerged,
+    inventory.MarkArea,
+    inventory.Compare,
+    inventory.Report,
+    inventory.Export,
+    models.FineTune,
+    models.Train,
+    models.DownloadModel,
+    models.ImportModel,
+    models.TimeModel,
+    runtime.InstallRuntime,
+    runtime.CheckRuntime,
+    runtime.RemoveRuntime,
+)
+
+
+class Provider(QgsProcessingProvider):
+    def id(self) -> str:
+        return "scarpline"
+
+    def name(self) -> str:
+        return "Scarpline"
+
+    def icon(self) -> QIcon:
+        return icon()
+
+    def loadAlgorithms(self) -> None:
+        for algorithm in ALGORITHMS:
+            self.addAlgorithm(algorithm())
+
+    def supportedOutputVectorLayerExtensions(self) -> list[str]:
+        return ["gpkg"]
+
+    def supportedOutputRasterLayerExtensions(self) -> list[str]:
+        return ["tif", "tiff"]
+
+    def supportsNonFileBasedOutput(self) -> bool:
+        return False

@@ -1,0 +1,1 @@
+"""The private Python environment that runs the networks. Only `network.py` imports QGIS."""

@@ -1,0 +1,241 @@
+"""Builds the runtime with uv, from the internet or from an offline bundle."""
+
+from __future__ import annotations
+
+import os
+import queue
+import shutil
+import sys
+import tarfile
+import threading
+import zipfile
+from collections import deque
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from subprocess import PIPE, STDOUT  # nosec B404
+from typing import Any, Callable
+
+from ...core.contract.errors import Cancelled, ScarplineError
+from ...core.contract.places import user_models
+from ...core.contract.progress import Listener, Progress
+from ...core.contract.redaction import redact
+from . import host
+from .client import Worker, workers
+from .location import CONSTRAINTS, REQUIREMENTS, Choice, pins_id, python_in
+from .processes import child_environment, start
+
+UV = "uv==0.14.0"
+_UV_NAME = "uv.exe" if sys.platform == "win32" else "uv"
+# Runs pip from QGIS's Python, or else the copy that ensurepip carries.
+_PIP = (
+    "import importlib.util as u, pathlib, runpy, sys; "
+    "u.find_spec('pip') or sys.path.extend(map(str, pathlib.Path(u.find_spec('ensurepip').origin).parent.rglob('pip*.whl'))); "
+    "runpy.run_module('pip', run_name='__main__')"
+)
+
+
+@dataclass(frozen=True)
+class Installer:
+    choice: Choice
+    network: Mapping[str, str]  # proxy settings, as environment variables
+    listen: Listener
+    cancelled: Callable[[], bool]
+    bundle: Path | None = None  # a folder or a zip file of wheels
+
+    def install(self, afresh: bool = False) -> str:
+        """Brings an existing environment up to date, unless `afresh`. Returns the self-test's report."""
+        host.check_supported()
+        choice = self.choice
+        workers.stop()
+        choice.root.mkdir(parents=True, exist_ok=True)
+        needed = host.sizes_gb(host.has_nvidia())[1]
+        if not choice.environment.exists() and shutil.disk_usage(choice.root).free < needed * 1e9:
+            raise ScarplineError(
+                f"The runtime needs {needed:g} GB free in {choice.root.parent}. Free some, or choose another folder."
+            )
+        wheels = self._unpacked_bundle()
+        uv = self._uv(wheels)
+        choice.seal.unlink(missing_ok=True)
+        if afresh or not python_in(choice.environment).exists():
+            self._make_environment(uv, wheels)
+        self._install_libraries(uv, wheels)
+        report = self.self_test(python_in(choice.environment))
+        for model in wheels.rglob("*.safetensors") if wheels else ():
+            user_models().mkdir(parents=True, exist_ok=True)
+            if not (user_models() / model.name).exists():
+                shutil.copyfile(model, user_models() / model.name)
+        choice.seal.write_text(pins_id(), encoding="utf-8")
+        choice.save()
+        for leftover in ("downloads", "bundle"):  # kept until now, so that a retry continues
+            shutil.rmtree(choice.root / leftover, ignore_errors=True)
+        return report
+
+    def self_test(self, python: Path) -> str:
+        worker = Worker(python, self.network)
+        self.listen(Progress("Testing the runtime", 0.9))
+        try:
+            result = worker.run("doctor", {}, lambda _: None, self.cancelled)
+        finally:
+            worker.stop()
+        if not result["healthy"]:
+            raise ScarplineError(f"The runtime failed its self-test.\n{result['summary']}")
+        return str(result["summary"])
+
+    def _unpacked_bundle(self) -> Path | None:
+        if self.bundle is None or self.bundle.is_dir():
+            return self.bundle
+        folder = self.choice.root / "bundle"
+        try:
+            with zipfile.ZipFile(self.bundle) as archive:
+                for number, member in enumerate(archive.infolist()):
+                    if self.cancelled():
+                        raise Cancelled
+                    self.listen(Progress("Unpacking the bundle", 0.05 * number / len(archive.infolist())))
+                    archive.extract(member, folder)
+        except zipfile.BadZipFile as error:
+            raise ScarplineError(f"{self.bundle} is damaged or is not a bundle. Copy it again.") from error
+        return folder
+
+    def _uv(self, wheels: Path | None) -> Path:
+        """Taken out of its wheel, so nothing is installed into QGIS's Python."""
+        program, pattern = self.choice.root / _UV_NAME, f"{UV.replace('==', '-')}-*.whl"
+        folder = wheels or self.choice.root / "downloads"
+        if not wheels and not any(folder.glob(pattern)):
+            command = [
+                str(host.qgis_python()),
+                "-c",
+                _PIP,
+                "download",
+                "--only-binary=:all:",
+                "--no-deps",
+                "--dest",
+                str(folder),
+                UV,
+            ]
+            try:
+                self._run("Fetching the installer", (0.0, 0.05), command, os.environ)  # that Python needs QGIS's paths
+            except Cancelled:
+                raise
+            except ScarplineError as error:
+                if own := shutil.which("uv"):
+                    return Path(own)
+                raise ScarplineError(
+                    f"{error}\nIf pip is missing, install python3-pip or uv, or use an offline bundle."
+                ) from error
+        wheel = next(folder.glob(pattern), None)
+        if wheel is None:
+            raise ScarplineError(
+                f"{self.bundle} has no {pattern}. Make the bundle with `make bundle`, for this version."
+            )
+        with zipfile.ZipFile(wheel) as archive:
+            name = next((name for name in archive.namelist() if name.endswith(f"/scripts/{_UV_NAME}")), None)
+            if name is None:
+                raise ScarplineError(f"{self.bundle} was made for another operating system.")
+            program.write_bytes(archive.read(name))
+        program.chmod(0o700)
+        return program
+
+    def _make_environment(self, uv: Path, wheels: Path | None) -> None:
+        shutil.rmtree(self.choice.environment, ignore_errors=True)
+        command = [str(uv), "venv", "--no-project", str(self.choice.environment), "--python"]
+        if not wheels:
+            self._run_uv("Setting up Python", (0.05, 0.1), [*command, host.python_request()])
+            return
+        for packed in wheels.glob("python.tar"):
+            with tarfile.open(packed) as archive:  # tar keeps the links and permissions that zip loses
+                archive.extractall(self.choice.root / "python", filter="data")
+        # torch's wheel fits one version of Python alone.
+        minors = [wheel.name.split("-")[2][3:] for wheel in wheels.glob("torch-*.whl")]
+        if not minors:
+            raise ScarplineError(f"{self.bundle} has no torch. Make the bundle with `make bundle`.")
+        same = str(sys.version_info.minor) == minors[0] and not (self.choice.root / "python").exists()
+        self._run_uv(
+            "Setting up Python",
+            (0.05, 0.1),
+            [*command, str(host.qgis_python()) if same else f"3.{minors[0]}", "--offline"],
+        )
+
+    def _install_libraries(self, uv: Path, wheels: Path | None) -> None:
+        base = [
+            str(uv),
+            "pip",
+            "install",
+            "--python",
+            str(python_in(self.choice.environment)),
+            "--only-binary",
+            ":all:",
+        ]
+        # uv splits these paths at spaces, so it is run in their folder and given bare names.
+        base += ["--directory", str(REQUIREMENTS.parent), "--constraint", CONSTRAINTS.name]
+        base += ["--no-index", "--offline", "--find-links", wheels.resolve().as_uri()] if wheels else []
+        libraries, step = (
+            [*base, "--compile-bytecode", "--requirement", REQUIREMENTS.name],
+            ("Installing the libraries", (0.1, 0.85)),
+        )
+        try:
+            # Takes the CUDA build that the driver can run, or else the CPU build.
+            self._run_uv(*step, libraries if wheels else [*libraries, "--torch-backend", "auto"])
+        except ScarplineError as error:
+            if wheels or self.cancelled() or "pytorch.org" not in str(error):
+                raise
+            self.listen(Progress("PyTorch's own server is out of reach, so torch comes from the general index."))
+            self._run_uv(*step, libraries)
+        if sys.platform == "linux" and host.has_nvidia():
+            with suppress(ScarplineError):
+                self._run_uv("Looking for mamba-ssm", (0.85, 0.9), [*base, "mamba-ssm"])
+
+    def _run_uv(self, stage: str, span: tuple[float, float], command: Sequence[str]) -> None:
+        root = self.choice.root
+        settings = {
+            "UV_CACHE_DIR": str(root / "downloads" / "cache"),
+            "UV_PYTHON_INSTALL_DIR": str(root / "python"),
+            "UV_SYSTEM_CERTS": "1",
+            "UV_HTTP_TIMEOUT": "600",
+            "NO_COLOR": "1",
+        }
+        self._run(stage, span, command, {**child_environment(os.environ), **settings})
+
+    def _run(
+        self, stage: str, span: tuple[float, float], command: Sequence[str], environment: Mapping[str, str]
+    ) -> None:
+        self.listen(Progress(stage, span[0]))
+        process = start(command, {**environment, **self.network}, stdin=PIPE, stdout=PIPE, stderr=STDOUT)
+        lines: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+        threading.Thread(target=_forward, args=(process.stdout, lines), daemon=True).start()
+        recent: deque[str] = deque(maxlen=12)
+        begun = done = 0
+        while not self.cancelled():
+            with suppress(queue.Empty):
+                if not (line := lines.get(timeout=0.1)):
+                    break
+                text = redact(line.decode(errors="replace").strip())
+                recent.append(text)
+                begun, done = begun + text.startswith("Downloading "), done + text.startswith("Downloaded ")
+                self.listen(Progress(text))
+                self.listen(Progress(stage, span[0] + (span[1] - span[0]) * done / (begun + 1)))
+        else:
+            process.kill()
+            process.wait()
+            raise Cancelled
+        if process.wait():
+            details = "\n".join(recent)
+            raise ScarplineError(
+                f"{stage} failed. Check the connection and QGIS's proxy settings; a retry continues.\n{details}"
+            )
+
+
+def _forward(stream: Any, lines: queue.SimpleQueue[bytes]) -> None:
+    for line in stream:
+        lines.put(line)
+    lines.put(b"")
+
+
+def remove(choice: Choice) -> None:
+    """Models stay, and so does an environment that the user made."""
+    workers.stop()
+    choice.seal.unlink(missing_ok=True)
+    if choice.root.exists():
+        shutil.rmtree(choice.root)
+    Choice(choice.folder).save()

@@ -1,0 +1,82 @@
+"""Where the runtime is, and whether it is ready."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+import sys
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from ...core.contract.errors import ScarplineError
+from ...core.contract.places import PACKAGE, RESOURCES, home
+
+PYTHON_VARIABLE = "SCARPLINE_PYTHON"
+REQUIREMENTS, CONSTRAINTS = (RESOURCES / "runtime" / name for name in ("requirements.txt", "constraints.txt"))
+_ADVICE = 'Open the Scarpline dock and click "{0}", or run "Install runtime" from the Processing Toolbox.'
+
+
+def python_in(environment: Path, platform: str = sys.platform) -> Path:
+    if platform != "win32":
+        return environment / "bin" / "python"
+    return (
+        environment / "python.exe" if (environment / "conda-meta").is_dir() else environment / "Scripts" / "python.exe"
+    )
+
+
+def pins_id() -> str:
+    """Changes when a plugin upgrade needs other libraries."""
+    return hashlib.sha256(
+        " ".join(path.read_text(encoding="utf-8") for path in (REQUIREMENTS, CONSTRAINTS)).encode()
+    ).hexdigest()
+
+
+@dataclass(frozen=True)
+class Choice:
+    """The user's choice of a folder to install into, or of an environment of their own."""
+
+    folder: str | None = None
+    python: str | None = None
+
+    @classmethod
+    def load(cls) -> Choice:
+        try:
+            return cls(**json.loads((home() / "runtime.json").read_text(encoding="utf-8")))
+        except (OSError, ValueError, TypeError):
+            return cls()
+
+    def save(self) -> None:
+        home().mkdir(parents=True, exist_ok=True)
+        (home() / "runtime.json").write_text(json.dumps(asdict(self)), encoding="utf-8")
+
+    @property
+    def root(self) -> Path:
+        """A folder of our own, so that removing it cannot take the user's files along."""
+        return Path(self.folder or home()) / "scarpline-runtime"
+
+    @property
+    def environment(self) -> Path:
+        return self.root / "environment"
+
+    @property
+    def seal(self) -> Path:
+        """Written last, once the self-test has passed. It holds the `pins_id` that was installed."""
+        return self.root / "ready"
+
+
+def find_python() -> Path:
+    """Raises ScarplineError, which says what to do."""
+    choice = Choice.load()
+    own = os.environ.get(PYTHON_VARIABLE) or choice.python
+    if own:
+        if not Path(own).is_file():
+            raise ScarplineError(f"Scarpline's runtime {own} is gone. {_ADVICE.format('Install')}")
+        return Path(own)
+    if choice.seal.exists() and python_in(choice.environment).exists():
+        if choice.seal.read_text(encoding="utf-8") != pins_id():
+            raise ScarplineError(f"This version of Scarpline needs newer libraries. {_ADVICE.format('Install')}")
+        return python_in(choice.environment)
+    if python_in(PACKAGE / ".venv").exists():  # a checkout after `make setup`
+        return python_in(PACKAGE / ".venv")
+    raise ScarplineError(f"Scarpline's runtime is not installed yet. {_ADVICE.format('Install')}")

@@ -1,0 +1,23 @@
+"""Hands QGIS's proxy settings to child processes."""
+
+from __future__ import annotations
+
+from urllib.parse import quote, urlsplit
+
+from qgis.core import QgsNetworkAccessManager
+from qgis.PyQt.QtNetwork import QNetworkProxy, QNetworkProxyFactory, QNetworkProxyQuery
+
+
+def proxy_environment() -> dict[str, str]:
+    """Empty if QGIS uses no proxy."""
+    manager, kinds = QgsNetworkAccessManager.instance(), QNetworkProxy.ProxyType
+    proxy = manager.fallbackProxy()
+    if manager.useSystemProxy():
+        proxy = QNetworkProxyFactory.systemProxyForQuery(QNetworkProxyQuery())[0]
+    if proxy.type() == kinds.NoProxy or not proxy.hostName():
+        return {}
+    login = f"{quote(proxy.user(), '')}:{quote(proxy.password(), '')}@" if proxy.user() else ""
+    address = f"{'socks5h' if proxy.type() == kinds.Socks5Proxy else 'http'}://{login}{proxy.hostName()}:{proxy.port()}"
+    direct = ",".join(["localhost", "127.0.0.1", *(urlsplit(url).hostname or url for url in manager.noProxyList())])
+    settings = {"http_proxy": address, "https_proxy": address, "no_proxy": direct}
+    return {**settings, **{name.upper(): value for name, value in settings.items()}}

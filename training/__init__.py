@@ -1,0 +1,1 @@
+"""Data sets, the training loop and evaluation. Never imports QGIS."""

@@ -1,0 +1,1 @@
+"""The dock. It runs the Processing algorithms by id, so there is no second pipeline."""

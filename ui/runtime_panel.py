@@ -1,0 +1,81 @@
+"""Installs, checks and removes the runtime."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from qgis.PyQt.QtCore import pyqtSignal
+from qgis.PyQt.QtGui import QFontDatabase
+from qgis.PyQt.QtWidgets import QFileDialog, QMessageBox, QPlainTextEdit, QWidget
+
+from .runner import Runner, algorithm
+from .text import tr
+from .widgets import button, form, note, row
+
+
+class RuntimePanel(QWidget):
+    changed = pyqtSignal()
+
+    def __init__(self, runner: Runner) -> None:
+        super().__init__()
+        self._runner, self.state, self.findings = runner, note(), QPlainTextEdit()
+        self.findings.setReadOnly(True)
+        self.findings.setFont(QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont))
+        self.findings.setLineWrapMode(QPlainTextEdit.LineWrapMode.NoWrap)
+        self.install_button = button(tr("Install"), lambda: self._run("installruntime"), "downloading_svg")
+        self._upkeep = row(
+            button(tr("Check"), self.check),
+            button(tr("Repair"), lambda: self._confirm("installruntime", REPAIR=True)),
+            button(tr("Remove"), lambda: self._confirm("removeruntime")),
+        )
+        form(
+            self,
+            self.state,
+            self.install_button,
+            self._upkeep,
+            button(tr("Install into another folder…"), lambda: self._choose_folder("FOLDER")),
+            button(tr("Install from an offline bundle…"), self._choose_bundle),
+            button(tr("Use an existing Python environment…"), lambda: self._choose_folder("ENVIRONMENT")),
+            self.findings,
+        )
+        self.refresh()
+
+    @property
+    def ready(self) -> bool:
+        return bool(algorithm("doctor").canExecute()[0])
+
+    def refresh(self) -> None:
+        missing = tr("Scarpline runs its networks in a runtime of its own, apart from QGIS.")
+        self.state.setText(
+            tr("The runtime is ready.") if self.ready else f"{missing} {algorithm('installruntime').shortDescription()}"
+        )
+        self.install_button.setVisible(not self.ready)
+        self._upkeep.setVisible(self.ready)
+        self.findings.setVisible(bool(self.findings.toPlainText()))
+
+    def check(self) -> None:
+        self._run("doctor")
+
+    def _run(self, name: str, **parameters: Any) -> None:
+        self._runner.run(name, parameters, self._done)
+
+    def _done(self, results: dict[str, Any]) -> None:
+        self.findings.setPlainText(results["SUMMARY"])
+        self._runner.say("")
+        self.refresh()
+        self.changed.emit()
+
+    def _confirm(self, name: str, **parameters: Any) -> None:
+        if (
+            QMessageBox.question(self, "Scarpline", algorithm(name).shortDescription())
+            == QMessageBox.StandardButton.Yes
+        ):
+            self._run(name, **parameters)
+
+    def _choose_folder(self, parameter: str) -> None:
+        if folder := QFileDialog.getExistingDirectory(self, tr("Choose a folder")):
+            self._run("installruntime", **{parameter: folder})
+
+    def _choose_bundle(self) -> None:
+        if path := QFileDialog.getOpenFileName(self, tr("Choose the bundle"), "", tr("Bundles (*.zip)"))[0]:
+            self._run("installruntime", BUNDLE=path)
