@@ -10,7 +10,7 @@ from importlib import import_module
 from typing import Any
 
 from .. import __version__
-from ..core.contract.catalog import find_model
+from ..core.contract.catalog import DEFAULT_MODELS, find_model
 from ..core.contract.places import home
 from ..core.contract.progress import Listener, counted
 from ..core.contract.requests import Doctor
@@ -43,14 +43,16 @@ def _scan() -> str:
 
 
 def _extraction() -> str:
-    """Runs the default model, which also leaves its engine ready for the first real run."""
+    """Runs the default models, which also leaves their engines ready for the first real run."""
     from ..core.imagery.synthetic import draw_landscape
     from ..core.inference.engines import open_engine
 
-    landscape, engine = draw_landscape(256, 384), open_engine(find_model(None).path)
-    (levels,) = engine.run([landscape.image])
-    if not levels[landscape.scars].mean() > 2 * levels[~landscape.scars].mean():
-        raise ValueError(f"{engine.description} does not find the scars in a synthetic scene")
+    landscape = draw_landscape(256, 384)
+    for name in DEFAULT_MODELS["landslides"]:
+        engine = open_engine(find_model(name).path)
+        (levels,) = engine.run([landscape.image])
+        if not levels[landscape.scars].mean() > 2 * levels[~landscape.scars].mean():
+            raise ValueError(f"{name} on {engine.description} does not find the scars in a synthetic scene")
     return f"works on {engine.description}"
 
 

@@ -55,7 +55,7 @@ def _explained(error: Exception) -> str | None:
     ):
         return "The disk is full or failing, and nothing was changed. Free some space and run again."
     if "database is locked" in text:
-        return "Another program is writing to the inventory, and nothing was changed. Save or close it there, and run again."
+        return "Another program is writing to the inventory. Nothing was changed: close it there, and run again."
     if (
         isinstance(error, (sqlite3.OperationalError, sqlite3.IntegrityError))
         or type(error).__module__ == "pyogrio.errors"

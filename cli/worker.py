@@ -13,9 +13,9 @@ from typing import IO, Any
 
 from ..core.contract import messages
 from ..core.contract.errors import Cancelled, ScarplineError
+from ..core.contract.places import folders_in_use
 from ..core.contract.progress import Progress
 from ..core.contract.redaction import redact
-from ..core.staging import folders_in_use
 from .operations import perform
 
 _GRACE_S = 1.0  # for an operation to stop by itself once it is cancelled

@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import itertools
 import os
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -32,7 +32,11 @@ from .vectors import read_polygons, repaired
 
 
 def extract(request: Extract, listen: Listener) -> dict[str, Any]:
-    model = find_model(request.model, request.landform)
+    imagery = Imagery(
+        [_lasting(path) for path in request.images], request.bands, request.crs, request.nodata, request.shown_bands
+    )
+    roles = find_model(request.model, request.landform).card.bands
+    model = find_model(request.model, request.landform, request.resolution or imagery.pixel_size(roles))
     with ExitStack() as stack:
         scratch = stack.enter_context(reserved(Path(request.output)))
         check_output(request, request.landform)
@@ -43,26 +47,22 @@ def extract(request: Extract, listen: Listener) -> dict[str, Any]:
             refuse_existing(Path(request.overlay), request.overwrite or request.update)
         if request.dem:
             Dem(request.dem).close()
-        scene = _scene(request, model.card)
+        scene = _scene(request, imagery, model.card)
         earlier = _earlier_scene(request, scene)
         stack.enter_context(rasterio.Env(GDAL_CACHEMAX=scene.cache_bytes))
 
         listen(Progress("Loading the model", 0.0))
         prediction = Prediction(request, model.path, scene, listen)
         grid = scene.grid
-        listen(
-            Progress(
-                f"{model.card.name} on {prediction.device}: {grid.width:,} x {grid.height:,} pixels of {grid.pixel_size_m:.3g} m."
-            )
-        )
+        size = f"{grid.width:,} x {grid.height:,} pixels of {grid.pixel_size_m:.3g} m"
+        listen(Progress(f"{model.card.name} on {prediction.device}: {size}."))
         before = levels.with_name(f"{levels.stem}.before.tif") if earlier else None
         provenance = _provenance(request, scene, prediction, before)
         share = 0.42 if earlier else 0.84
         surveyed = prediction.write(levels, scene, provenance.tags(), part(listen, 0, share))
         if not surveyed:
-            raise ScarplineError(
-                f"{provenance.image} has no data{' in the area of interest' if scene.area else ''}: every pixel is nodata."
-            )
+            where = " in the area of interest" if scene.area else ""
+            raise ScarplineError(f"{provenance.image} has no data{where}: every pixel is nodata.")
         if earlier and before:
             prediction.write_earlier(before, earlier, part(listen, share, 2 * share))
 
@@ -128,10 +128,7 @@ def _lasting(path: str) -> str:
     return os.path.abspath(path) if os.path.exists(path) else path
 
 
-def _scene(request: Extract, card: Card) -> Scene:
-    imagery = Imagery(
-        [_lasting(path) for path in request.images], request.bands, request.crs, request.nodata, request.shown_bands
-    )
+def _scene(request: Extract, imagery: Imagery, card: Card) -> Scene:
     scene = Scene.open(imagery, card, request.resolution)
     if request.aoi:
         scene = scene.within(shapely.union_all(read_polygons(request.aoi, scene.grid.crs_wkt)))

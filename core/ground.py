@@ -16,10 +16,9 @@ def _geodesy(crs_wkt: str) -> tuple[Transformer | None, Geod | None, float]:
     """The way to degrees on the ellipsoid, if there is one, and the size of a map unit in metres."""
     crs = CRS.from_wkt(crs_wkt)
     unit = crs.axis_info[0].unit_conversion_factor if crs.axis_info else 1.0
-    if crs.geodetic_crs is None:  # a local survey grid
-        return None, None, unit
     geod = crs.get_geod()
-    assert geod is not None
+    if geod is None:  # a local survey grid
+        return None, None, unit
     degrees = CRS.from_dict({"proj": "longlat", "a": geod.a, "b": geod.b})
     return Transformer.from_crs(crs, degrees, always_xy=True), geod, unit * (geod.a if crs.is_geographic else 1)
 

@@ -12,9 +12,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from .contract.errors import ScarplineError
-from .contract.places import cache, staging_folder
-
-folders_in_use: set[Path] = set()  # for a process that has to end without unwinding
+from .contract.places import cache, folders_in_use, staging_folder
 
 
 def refuse_existing(output: Path, overwrite: bool, advice: str = "Pass --overwrite to replace it") -> None:

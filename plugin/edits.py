@@ -101,22 +101,16 @@ class EditKeeper(QObject):
         self._rescue_replaced()
 
     def _rescue_replaced(self) -> None:
-        """A run may have replaced a polygon while an edit to it was unsaved. The edited one is added back."""
-        layer, pending = self._layer, self._layer.editBuffer()
-        values, outlines = pending.changedAttributeValues(), pending.changedGeometries()
-        for feature_id in {*values, *outlines} - set(pending.deletedFeatureIds()):
-            original = self._originals.get(feature_id)
-            if original is None or self._stored(feature_id) is not None:
-                continue
-            rescued = QgsFeature(layer.fields())
-            rescued.setGeometry(outlines.get(feature_id, original.geometry()))
-            for name in {*original.fields().names()} & {*layer.fields().names()} - {"fid"}:
-                rescued[name] = original[name]
-            for index, value in values.get(feature_id, {}).items():
-                rescued[index] = value
-            layer.addFeature(rescued)
-        for feature_id in pending.deletedFeatureIds():
-            self._originals.pop(feature_id, None)
+        """A run may have replaced a polygon while an edit to it was unsaved. Putting it back lets the edit apply."""
+        pending = self._layer.editBuffer()
+        edited = {*pending.changedAttributeValues(), *pending.changedGeometries()}
+        gone = [
+            original
+            for feature_id, original in self._originals.items()
+            if feature_id in edited and self._stored(feature_id) is None
+        ]
+        if gone:
+            self._layer.dataProvider().addFeatures(gone)
 
 
 class ProjectWatcher(QObject):

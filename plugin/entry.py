@@ -48,7 +48,8 @@ class ScarplinePlugin:
             from ..ui.dock import Dock
 
             self.dock = Dock(self._iface)
-            self._iface.addDockWidget(Qt.DockWidgetArea.RightDockWidgetArea, self.dock)
+            # As a tab, since a laptop screen has no room for two docks above each other.
+            self._iface.addTabifiedDockWidget(Qt.DockWidgetArea.RightDockWidgetArea, self.dock, [], True)
         self.dock.setUserVisible(True)
 
     def unload(self) -> None:

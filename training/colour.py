@@ -8,38 +8,38 @@ import numpy as np
 from ..core.imagery.pixels import Array, Pixels
 
 
-def recolour(pixels: Pixels, strength: float, random: np.random.Generator) -> Array:
+def recolour(pixels: Pixels, strength: float, rng: np.random.Generator) -> Array:
     def factor(spread: float, count: int | None = None) -> Array:
-        return np.exp(np.asarray(random.triangular(-1, 0, 1, count)) * spread * strength)
+        return np.exp(np.asarray(rng.triangular(-1, 0, 1, count)) * spread * strength)
 
     values, bands = pixels.values, pixels.values.shape[2]
     sample = values[::3, ::3][pixels.valid[::3, ::3]]
     curve = np.linspace(0, 1, 256)[:, None].repeat(bands, axis=1)
-    if len(sample) > 16 and random.random() < 0.45 * strength:
+    if len(sample) > 16 and rng.random() < 0.45 * strength:
         # The contrast stretch that a viewer or a publisher applies.
-        low, high = np.percentile(sample, [1, 99.5], axis=0 if random.random() < 0.6 else None) / 255
+        low, high = np.percentile(sample, [1, 99.5], axis=0 if rng.random() < 0.6 else None) / 255
         stretched = (curve - low) / np.maximum(high - low, 0.15)
-        curve += (stretched - curve) * random.uniform(0.3, 1)
+        curve += (stretched - curve) * rng.uniform(0.3, 1)
     curve = curve.clip(0, 1) ** factor(0.55) * factor(0.55) * factor(0.14, bands)
-    if random.random() < 0.3 * strength:
-        haze = random.uniform(0, 0.35)
-        curve = curve * (1 - haze) + haze * random.uniform(0.4, 0.9) * factor(0.15, bands)
+    if rng.random() < 0.3 * strength:
+        haze = rng.uniform(0, 0.35)
+        curve = curve * (1 - haze) + haze * rng.uniform(0.4, 0.9) * factor(0.15, bands)
     table = np.rint(curve.clip(0, 1) * 255).astype(np.uint8)
     values = cv2.LUT(values, table[None]).reshape(values.shape)
     if bands == 3:
         grey = np.full((3, 3), 1 / 3)
-        hue = cv2.Rodrigues(np.full(3, random.triangular(-1, 0, 1) * 0.3 * strength))[0]
+        hue = cv2.Rodrigues(np.full(3, rng.triangular(-1, 0, 1) * 0.3 * strength))[0]
         saturation = float(factor(0.9) * 0.9**strength)
         values = cv2.transform(values, hue @ (grey + saturation * (np.eye(3) - grey)))
     return values
 
 
-def degrade(values: Array, random: np.random.Generator) -> Array:
+def degrade(values: Array, rng: np.random.Generator) -> Array:
     """Blur, sharpen, or add noise."""
-    kind = random.random()
+    kind = rng.random()
     if kind < 0.75:
-        blurred = cv2.GaussianBlur(values, (0, 0), random.uniform(0.4, 1.5)).reshape(values.shape)
-        amount = -1 if kind < 0.5 else random.uniform(0.5, 2)
+        blurred = cv2.GaussianBlur(values, (0, 0), rng.uniform(0.4, 1.5)).reshape(values.shape)
+        amount = -1 if kind < 0.5 else rng.uniform(0.5, 2)
         return cv2.addWeighted(values, 1 + amount, blurred, -amount, 0).reshape(values.shape)
-    noise = random.standard_normal((*values.shape[:2], 1), np.float32) * random.uniform(2, 9)
+    noise = rng.standard_normal((*values.shape[:2], 1), np.float32) * rng.uniform(2, 9)
     return (values + noise).clip(0, 255).astype(np.uint8)

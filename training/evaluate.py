@@ -100,8 +100,8 @@ def evaluate(request: Evaluate, listen: Listener) -> dict[str, Any]:
         raise ScarplineError(f"Choose --pixel-size or --resize, not both, and resize to {_LARGEST_RESIZE} at most.")
     if request.worst:
         refuse_existing(Path(request.worst), request.overwrite)
-    model = find_model(request.model)
-    sets = tile_sets(Path(request.dataset), "test", model.card, request.bands, request.pixel_size)
+    sets = tile_sets(Path(request.dataset), "test", find_model(request.model).card, request.bands, request.pixel_size)
+    model = find_model(request.model, None, None if request.resize else sets[0].tiles[0].pixel_size_m)
     engine = open_engine(model.path, request.device, request.precision)
     scores, panels = score_tiles(engine, [tile for each in sets for tile in each.tiles], request, listen)
     if request.worst:

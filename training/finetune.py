@@ -145,5 +145,6 @@ def fine_tune(request: FineTune, listen: Listener) -> dict[str, Any]:
         "name": name,
         "iou_before": before,
         "iou_after": after,
-        "summary": f"Made {name}. Foreground IoU on {len(held.tiles)} held-out chips: {shown(before)} before, {shown(after)} after.{verdict}",
+        "summary": f"Made {name}. Foreground IoU on {len(held.tiles)} held-out chips: "
+        f"{shown(before)} before, {shown(after)} after.{verdict}",
     }

@@ -53,7 +53,7 @@ def branches_of(model: Model) -> list[str]:
 
 
 def draw_grad_cam(request: GradCam, _: Listener) -> dict[str, Any]:
-    model = load_model(find_model(request.model).path)
+    model = load_model(find_model(request.model, None, request.pixel_size).path)
     with open_raster(request.image) as raster:
         if max(raster.shape) > _LONGEST_SIDE:
             raise ScarplineError(

@@ -35,7 +35,7 @@ class Learner(lightning.LightningModule):
         loaders: int,
     ) -> None:
         super().__init__()
-        self.model = model.train().to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.model = model.train().to(memory_format=torch.channels_last)
         self.history: list[dict[str, float]] = []
         self.best: dict[str, Any] = {}  # the epoch to keep: its row of the history, and its weights
         self._recipe, self._samples, self._validation, self._loaders = recipe, samples, validation, loaders
@@ -53,7 +53,13 @@ class Learner(lightning.LightningModule):
 
     def train_dataloader(self) -> DataLoader[Any]:
         self._samples.epoch = self.current_epoch
-        return DataLoader(self._samples, self._recipe.batch_size, drop_last=True, num_workers=self._loaders)
+        return DataLoader(
+            self._samples,
+            self._recipe.batch_size,
+            drop_last=True,
+            generator=torch.Generator(),
+            num_workers=self._loaders,
+        )
 
     def val_dataloader(self) -> DataLoader[Any]:
         """One step, in which every process scores all tiles, so that all agree on when to stop."""

@@ -21,9 +21,9 @@ def read_mask(path: Path) -> Array:
     with open_raster(str(path)) as dataset, reading(str(path)):
         bands = [band for band, role in enumerate(dataset.colorinterp, 1) if role != ColorInterp.alpha]
         planes, nodata = dataset.read(bands), dataset.nodata
-        if ColorInterp.palette in dataset.colorinterp and not any(dataset.colormap(1).get(1, (1,))[:3]):
-            if any(dataset.colormap(1)[0][:3]):  # an optimiser has put black second
-                planes = 1 - planes
+        table = dataset.colormap(1) if ColorInterp.palette in dataset.colorinterp else {}
+    if 1 in table and any(table[0][:3]) and not any(table[1][:3]):  # an optimiser has put black second
+        planes = 1 - planes
     values = planes.max(axis=0)
     missing = np.isnan(values) | (values == nodata if nodata not in (None, 0, 1, 255) else False)
     levels, counts = np.unique(values[~missing], return_counts=True)

@@ -68,6 +68,7 @@ class Recipe:
     tile_size: int = 512
     overlap: int = 64
     threshold: float = 0.5
+    logit_offset: float = 0.0  # added once training has ended
     region: str = ""
     notes: str = ""
     half_weights: bool = False

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import pairwise
 
 import cv2
 import numpy as np
@@ -40,24 +41,24 @@ class Samples(Dataset[tuple[Array, Array]]):
         return max(self._recipe.samples_per_epoch or len(self._tiles), self._recipe.batch_size)
 
     def __getitem__(self, index: int) -> tuple[Array, Array]:
-        random = np.random.default_rng([self._recipe.seed, self.epoch, index])
+        rng = np.random.default_rng([self._recipe.seed, self.epoch, index])
         size = self._recipe.crop
         canvas = Labelled(Pixels.blank(size, size, self._card.fill), np.full((size, size), IGNORED, np.uint8))
-        for number, (top, left, height, width) in enumerate(self._cells(random)):
-            chosen = self._next(index) if self._in_turn and number == 0 else self._any(random)
-            piece = self._piece(chosen, (height, width), random)
+        for number, (top, left, height, width) in enumerate(self._cells(rng)):
+            chosen = self._next(index) if self._in_turn and number == 0 else self._any(rng)
+            piece = self._piece(chosen, (height, width), rng)
             canvas.pixels.paste(piece.pixels, top, left)
             canvas.labels[top : top + height, left : left + width] = piece.labels
-        if random.random() < self._changes.nodata:
-            self._cut_off_a_side(canvas, random)
+        if rng.random() < self._changes.nodata:
+            self._cut_off_a_side(canvas, rng)
         return canvas.pixels.values, canvas.labels
 
     def _next(self, index: int) -> int:
         order = np.random.default_rng([self._recipe.seed, self.epoch]).permutation(len(self._tiles))
         return int(order[index % len(order)])
 
-    def _any(self, random: np.random.Generator) -> int:
-        return int(np.searchsorted(self._odds, random.random() * self._odds[-1]))
+    def _any(self, rng: np.random.Generator) -> int:
+        return int(np.searchsorted(self._odds, rng.random() * self._odds[-1]))
 
     def _loaded(self, number: int) -> Labelled:
         if number in self._cache:
@@ -68,31 +69,31 @@ class Samples(Dataset[tuple[Array, Array]]):
             self._cached_bytes += labelled.pixels.values.nbytes + 2 * labelled.labels.nbytes
         return labelled
 
-    def _cells(self, random: np.random.Generator) -> list[tuple[int, int, int, int]]:
+    def _cells(self, rng: np.random.Generator) -> list[tuple[int, int, int, int]]:
         """The whole crop, or two to four parts of it that each get a tile of their own."""
         size = self._recipe.crop
-        if random.random() >= self._changes.mosaic:
+        if rng.random() >= self._changes.mosaic:
             return [(0, 0, size, size)]
-        cuts = [[0, int(size * random.uniform(0.35, 0.65)), size] for _ in range(2)]
-        if random.random() < 0.5:
-            cuts[random.integers(2)] = [0, size]
-        rows, columns = ([(start, end - start) for start, end in zip(cut, cut[1:], strict=False)] for cut in cuts)
+        cuts = [[0, int(size * rng.uniform(0.35, 0.65)), size] for _ in range(2)]
+        if rng.random() < 0.5:
+            cuts[rng.integers(2)] = [0, size]
+        rows, columns = ([(start, end - start) for start, end in pairwise(cut)] for cut in cuts)
         return [(top, left, height, width) for top, height in rows for left, width in columns]
 
-    def _piece(self, number: int, shape: tuple[int, int], random: np.random.Generator) -> Labelled:
-        piece = self._view(number, shape, random)
-        if random.random() < self._changes.swarms and not self._is_enlarged(number) and self._donors:
-            paint_swarm(piece, self._donors, random)
-        if random.random() < self._changes.paste:
-            self._paste_onto(piece, self._view(self._any(random), shape, random), random)
+    def _piece(self, number: int, shape: tuple[int, int], rng: np.random.Generator) -> Labelled:
+        piece = self._view(number, shape, rng)
+        if rng.random() < self._changes.swarms and not self._is_enlarged(number) and self._donors:
+            paint_swarm(piece, self._donors, rng)
+        if rng.random() < self._changes.paste:
+            self._paste_onto(piece, self._view(self._any(rng), shape, rng), rng)
         values = piece.pixels.values
-        if self._changes.colour and random.random() < 0.85:
-            values = recolour(piece.pixels, self._changes.colour, random)
+        if self._changes.colour and rng.random() < 0.85:
+            values = recolour(piece.pixels, self._changes.colour, rng)
         piece = Labelled(Pixels(values, piece.pixels.valid), piece.labels)
-        if random.random() < self._changes.lookalikes:
-            paint_lookalike(piece, random)
-        if random.random() < self._changes.blur:
-            values[:] = degrade(values, random)
+        if rng.random() < self._changes.lookalikes:
+            paint_lookalike(piece, rng)
+        if rng.random() < self._changes.blur:
+            values[:] = degrade(values, rng)
         return piece
 
     def _is_enlarged(self, number: int) -> bool:
@@ -110,24 +111,24 @@ class Samples(Dataset[tuple[Array, Array]]):
         step = self._card.working_pixel_size(tile.pixel_size_m) / tile.pixel_size_m if tile.pixel_size_m else 1.0
         return step, step
 
-    def _view(self, number: int, shape: tuple[int, int], random: np.random.Generator) -> Labelled:
+    def _view(self, number: int, shape: tuple[int, int], rng: np.random.Generator) -> Labelled:
         """A random part of a tile, zoomed, turned and flipped."""
         source, changes = self._loaded(number), self._changes
         rows, columns = source.labels.shape
         least, most = map(math.log, self._zooms[number])
-        zoom = math.exp(random.triangular(least, np.clip(0, least, most), most) if least < most else least)
+        zoom = math.exp(rng.triangular(least, np.clip(0, least, most), most) if least < most else least)
         across, down = (step / zoom for step in self._steps(self._tiles[number], rows, columns))
         # Tiles are centred on their landslide, which a network must not come to rely on.
         slack = 0.0 if self._recipe.resize else 0.2
         centre = [
-            size / 2 + random.uniform(-1, 1) * (abs(size - seen) / 2 + slack * min(size, seen))
+            size / 2 + rng.uniform(-1, 1) * (abs(size - seen) / 2 + slack * min(size, seen))
             for size, seen in ((columns, shape[1] * across), (rows, shape[0] * down))
         ]
-        angle = random.uniform(-1, 1) * changes.rotation
-        if changes.rotation >= 90 and random.random() < 0.5:
+        angle = rng.uniform(-1, 1) * changes.rotation
+        if changes.rotation >= 90 and rng.random() < 0.5:
             angle = round(angle / 90) * 90  # keeps the sharpness and the upright edges of real tiles
-        flips = random.choice([-1, 1], 2) if changes.flips else (1, 1)
-        stretch = changes.stretch ** random.triangular(-0.5, 0, 0.5)
+        flips = rng.choice([-1, 1], 2) if changes.flips else (1, 1)
+        stretch = changes.stretch ** rng.triangular(-0.5, 0, 0.5)
         to_source = (
             Affine.translation(*np.round(centre))
             @ Affine.scale(across, down)
@@ -135,15 +136,15 @@ class Samples(Dataset[tuple[Array, Array]]):
             @ Affine.scale(flips[0] * stretch, flips[1] / stretch)
             @ Affine.translation(-(shape[1] // 2), -(shape[0] // 2))
         )
-        return source.warped(to_source, shape, mirror=random.random() >= changes.nodata)
+        return source.warped(to_source, shape, mirror=rng.random() >= changes.nodata)
 
     @staticmethod
-    def _paste_onto(ground: Labelled, donor: Labelled, random: np.random.Generator) -> None:
+    def _paste_onto(ground: Labelled, donor: Labelled, rng: np.random.Generator) -> None:
         """Move the donor's landforms, with a rim of their own surroundings, onto other ground."""
         landform = (donor.labels == FOREGROUND).view(np.uint8)
         if not 0 < landform.mean() < 0.5:
             return
-        rim = int(random.integers(1, 5))
+        rim = int(rng.integers(1, 5))
         grown = cv2.dilate(landform, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * rim + 1,) * 2))
         weight = cv2.GaussianBlur(grown.astype(np.float32), (0, 0), rim / 2) * donor.pixels.valid * ground.pixels.valid
         own, other = ground.pixels.values, donor.pixels.values
@@ -151,11 +152,11 @@ class Samples(Dataset[tuple[Array, Array]]):
         own[:] = (own + (other * gain - own) * weight[..., None]).clip(0, 255)
         ground.labels[weight > 0.5] = donor.labels[weight > 0.5]
 
-    def _cut_off_a_side(self, canvas: Labelled, random: np.random.Generator) -> None:
+    def _cut_off_a_side(self, canvas: Labelled, rng: np.random.Generator) -> None:
         size = self._recipe.crop
-        angle = random.uniform(0, 2 * math.pi) if random.random() < 0.5 else random.integers(4) * math.pi / 2
+        angle = rng.uniform(0, 2 * math.pi) if rng.random() < 0.5 else rng.integers(4) * math.pi / 2
         rows, columns = np.ogrid[:size, :size]
         distance = (rows - size / 2) * math.sin(angle) + (columns - size / 2) * math.cos(angle)
-        gone = distance > size * random.uniform(0.2, 0.48)
+        gone = distance > size * rng.uniform(0.2, 0.48)
         canvas.pixels.values[gone] = self._card.fill
         canvas.labels[gone] = IGNORED

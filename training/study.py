@@ -28,7 +28,9 @@ _SCORES = ("iou", "f1", "precision", "recall", "boundary_iou", "class_mean_iou",
 
 def _trained(request: Study, variant: str, changes: tuple[str, ...], recipe: Recipe, listen: Listener) -> Path:
     """A model that an earlier call trained with the same settings is kept, so a study resumes."""
-    values = {item.name: getattr(request, item.name) for item in fields(Training)} | {"changes": changes}
+    values: dict[str, Any] = {item.name: getattr(request, item.name) for item in fields(Training)} | {
+        "changes": changes
+    }
     identity = hashlib.sha256(repr((recipe, {**values, "overwrite": None, "device": None})).encode()).hexdigest()[:8]
     path = Path(request.output) / f"{re.sub(r'[^a-zA-Z0-9.]+', '-', variant)[:60]}-seed{recipe.seed}-{identity}{SUFFIX}"
     if request.overwrite or not path.exists():

@@ -26,43 +26,43 @@ def as_donor(tile: Labelled) -> Labelled:
     return tile.warped(corner @ Affine.scale(span / _DONOR_SIZE), (_DONOR_SIZE, _DONOR_SIZE), mirror=True)
 
 
-def _stamp(donor: Labelled, length: float, angle: float, random: np.random.Generator) -> Labelled:
+def _stamp(donor: Labelled, length: float, angle: float, rng: np.random.Generator) -> Labelled:
     """The donor's slide, drawn out to `length` pixels."""
     size, step = int(length * 1.3) + 4, _DONOR_SIZE / length
     to_source = (
         Affine.translation(_DONOR_SIZE / 2, _DONOR_SIZE / 2)
-        @ Affine.rotation(random.uniform(0, 360))
-        @ Affine.scale(step, step * random.uniform(1, 3))
+        @ Affine.rotation(rng.uniform(0, 360))
+        @ Affine.scale(step, step * rng.uniform(1, 3))
         @ Affine.rotation(angle)
         @ Affine.translation(-size / 2, -size / 2)
     )
     return donor.warped(to_source, (size, size))
 
 
-def paint_swarm(ground: Labelled, donors: Sequence[Labelled], random: np.random.Generator) -> None:
+def paint_swarm(ground: Labelled, donors: Sequence[Labelled], rng: np.random.Generator) -> None:
     values, shape = ground.pixels.values, np.array(ground.labels.shape)
     usual = np.median(values[::4, ::4], axis=(0, 1))
-    redness = 1 + np.linspace(0.5, -0.5, len(usual)) * random.uniform(0.1, 0.45)
-    soil = min(usual.mean() * random.uniform(1.1, 1.8) + 12, 190) * redness * (usual / usual.mean().clip(1)) ** 0.1
+    redness = 1 + np.linspace(0.5, -0.5, len(usual)) * rng.uniform(0.1, 0.45)
+    soil = min(usual.mean() * rng.uniform(1.1, 1.8) + 12, 190) * redness * (usual / usual.mean().clip(1)) ** 0.1
     typical, heading, centre = (
-        math.exp(random.uniform(math.log(14), math.log(70))),
-        random.uniform(0, 180),
-        random.uniform(0, shape),
+        math.exp(rng.uniform(math.log(14), math.log(70))),
+        rng.uniform(0, 180),
+        rng.uniform(0, shape),
     )
-    for _ in range(int(np.clip(shape.prod() / typical**2 * random.uniform(0.2, 1.4), 2, 45))):
+    for _ in range(int(np.clip(shape.prod() / typical**2 * rng.uniform(0.2, 1.4), 2, 45))):
         stamp = _stamp(
-            donors[random.integers(len(donors))],
-            max(typical * random.lognormal(0, 0.4), 6),
-            heading + random.normal(0, 50),
-            random,
+            donors[int(rng.integers(len(donors)))],
+            max(typical * rng.lognormal(0, 0.4), 6),
+            heading + rng.normal(0, 50),
+            rng,
         )
         slide, size = stamp.labels == FOREGROUND, len(stamp.labels)
-        top, left = ((centre + random.normal(0, 0.3, 2) * shape) % shape - size / 2).astype(int)
+        top, left = ((centre + rng.normal(0, 0.3, 2) * shape) % shape - size / 2).astype(int)
         there = np.s_[max(top, 0) : top + size, max(left, 0) : left + size]
         here = np.s_[max(-top, 0) : shape[0] - top, max(-left, 0) : shape[1] - left]
         if slide[here].any():
             # One event bares one kind of soil, on slopes in sun and in shade.
-            gain = soil * random.uniform(0.5, 1.25) / (stamp.pixels.values[slide].mean(axis=0) + 1)
-            cover = cv2.GaussianBlur(slide.astype(np.float32), (0, 0), random.uniform(0.4, 1.1))[here][..., None]
+            gain = soil * rng.uniform(0.5, 1.25) / (stamp.pixels.values[slide].mean(axis=0) + 1)
+            cover = cv2.GaussianBlur(slide.astype(np.float32), (0, 0), rng.uniform(0.4, 1.1))[here][..., None]
             values[there] = (values[there] * (1 - cover) + stamp.pixels.values[here] * gain * cover).clip(0, 255)
             ground.labels[there][slide[here] & (ground.labels[there] != IGNORED)] = FOREGROUND

@@ -120,6 +120,7 @@ def train(request: Train, listen: Listener) -> dict[str, Any]:
         history = fit(job, device, folder, listen)
         curves = output.with_suffix(".curves.png")
         if draft:
+            job.model.card = replace(job.model.card, logit_offset=job.model.card.logit_offset + recipe.logit_offset)
             save_model(job.model, draft, recipe.half_weights)
             publish(draft, output)
             plot_curves(history, curves)

@@ -55,7 +55,7 @@ class Dock(QgsDockWidget):
         ):
             self.tabs.addTab(_scrolling(panel), title)
         self.tabs.setCurrentIndex(EXTRACT if self.runtime.ready else RUNTIME)
-        self.tabs.setMinimumWidth(self.fontMetrics().averageCharWidth() * 54)
+        self.tabs.setMinimumWidth(reviewing.minimumSizeHint().width() + 24)
         body = QWidget()
         layout = QVBoxLayout(body)
         layout.setContentsMargins(4, 4, 4, 4)

@@ -108,21 +108,26 @@ class ExtractPanel(QWidget):
         self._runner.busy_changed.connect(self.run_button.setDisabled)
         for changed in (
             self.model.changed,
-            self.image.layerChanged,
             self.area.currentIndexChanged,
             self.polygons.layerChanged,
             self.device.currentIndexChanged,
             self.flips.toggled,
-            self.resolution.valueChanged,
             self._iface.mapCanvas().extentsChanged,
             self._iface.mapCanvas().selectionChanged,
         ):
             changed.connect(self.update_estimate)
+        self.image.layerChanged.connect(self._suit_model)
+        self.resolution.valueChanged.connect(self._suit_model)
         self._list_models()
+        self._suit_model()
         self._follow(self._iface.activeLayer())
 
     def _list_models(self) -> None:
         self.model.list_for(self.landform.currentData())
+
+    def _suit_model(self) -> None:
+        image = self.image.currentLayer()
+        self.model.suit(self.resolution.value() or (native_pixel_size(image) if image else None))
 
     def _follow(self, layer: Any) -> None:
         """A DEM or a preview is a raster too, but no image."""
@@ -160,7 +165,7 @@ class ExtractPanel(QWidget):
 
     def _network_settings(self) -> dict[str, Any]:
         return {
-            "MODEL": self.model.box.currentData(),
+            "MODEL": self.model.entry and self.model.entry.card.name,
             "DEVICE": self.device.currentData(),
             "FLIPS": self.flips.isChecked(),
         }

@@ -18,6 +18,7 @@ from qgis.core import (
 
 from ..core.contract.card import LANDFORMS
 from ..core.contract.fields import SURVEYED
+from .text import tr
 
 EXPORT_KINDS = "Shapefile (*.shp);;GeoJSON (*.geojson);;KML (*.kml);;CSV (*.csv)"
 
@@ -80,6 +81,8 @@ def show(path: Path, table: str) -> QgsVectorLayer:
     for layer in open_layers(path, table=table):
         return layer
     layer = QgsVectorLayer(source(path, table), f"{path.stem} {table}", "ogr")
+    if is_temporary(layer):
+        layer.setName(tr("{} (temporary)").format(table))
     QgsProject.instance().addMapLayer(layer, False)
     QgsProject.instance().layerTreeRoot().insertLayer(0, layer)
     return layer

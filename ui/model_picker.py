@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
+
 from qgis.core import QgsSettings
 from qgis.PyQt.QtCore import pyqtSignal
 from qgis.PyQt.QtWidgets import QFileDialog, QWidget
 
 from ..core.contract.card import Card
-from ..core.contract.catalog import Entry, list_models
+from ..core.contract.catalog import AUTOMATIC, Entry, choose_model, list_models
+from ..core.contract.errors import ScarplineError
 from .runner import Runner
 from .text import tr
 from .widgets import button, choices, form, note, row
@@ -28,32 +31,39 @@ class ModelPicker(QWidget):
     def __init__(self, runner: Runner) -> None:
         super().__init__()
         self._runner, self._landform = runner, ""
-        self._entries: dict[str, Entry] = {}
+        self.entry: Entry | None = None
+        self._pixel_size_m: float | None = None
         self.box, self.about = choices({}), note()
         self.download = button(tr("Download this model"), self._download, "downloading_svg")
         add = button("", self._add_from_file, "mActionFileOpen", tr("Add a model from a file"))
         form(self, row(self.box, add, stretch=0), self.download).layout().setContentsMargins(0, 0, 0, 0)
         self.box.activated.connect(self._chosen)
 
-    @property
-    def entry(self) -> Entry | None:
-        return self._entries.get(self.box.currentData())
-
     def list_for(self, landform: str, choose: str = "") -> None:
-        self._landform, self._entries = landform, {entry.card.name: entry for entry in list_models(landform)}
+        self._landform = landform
         self.box.clear()
-        for name in self._entries:
-            self.box.addItem(name, name)
+        self.box.addItem("", AUTOMATIC)
+        for entry in list_models(landform):
+            self.box.addItem(entry.card.name, entry.card.name)
         self.box.setCurrentIndex(
             max(self.box.findData(choose or QgsSettings().value(f"scarpline/model/{landform}")), 0)
         )
         self._chosen()
 
+    def suit(self, pixel_size_m: float | None) -> None:
+        self._pixel_size_m = pixel_size_m
+        self._chosen()
+
     def _chosen(self) -> None:
-        if entry := self.entry:
-            QgsSettings().setValue(f"scarpline/model/{self._landform}", entry.card.name)
-            self.about.setText(describe(entry.card))
-            self.download.setVisible(not entry.installed)
+        QgsSettings().setValue(f"scarpline/model/{self._landform}", self.box.currentData())
+        self.box.setItemText(
+            0, tr("Automatic ({})").format(choose_model(None, self._landform, self._pixel_size_m).card.name)
+        )
+        self.entry = None
+        with suppress(ScarplineError):  # its file has been deleted
+            self.entry = choose_model(self.box.currentData(), self._landform, self._pixel_size_m)
+        self.about.setText(describe(self.entry.card) if self.entry else "")
+        self.download.setVisible(self.entry is not None and not self.entry.installed)
         self.changed.emit()
 
     def adopt(self, results: dict[str, str]) -> None:
@@ -61,7 +71,7 @@ class ModelPicker(QWidget):
         self.list_for(self._landform, results["NAME"])
 
     def _download(self) -> None:
-        self._runner.run("downloadmodel", {"MODEL": self.box.currentData()}, self.adopt)
+        self._runner.run("downloadmodel", {}, self.adopt)
 
     def _add_from_file(self) -> None:
         path, _ = QFileDialog.getOpenFileName(self, tr("Add a model"), "", tr("Models (*.safetensors *.pth)"))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import html
+from pathlib import Path
 from typing import Any, Callable, ClassVar
 
 from qgis.core import (
@@ -116,7 +117,8 @@ class Runner(QWidget):
         job, self.job = self.job, None
         self._show_busy(False)
         if job and job.results:
-            self.say(job.results["SUMMARY"])
+            output = str(job.results.get("OUTPUT", "")).partition("|")[0]
+            self.say(job.results["SUMMARY"].replace(output, Path(output).name))
             if self._done:
                 self._done(job.results)
         elif job:

@@ -25,7 +25,7 @@ from .runner import Runner
 from .text import tr
 from .widgets import button, form, row
 
-_COLOUR = QColor(255, 0, 255, 130)
+_COLOUR = QColor(255, 0, 255, 100)
 
 
 class ThresholdPanel(QGroupBox):

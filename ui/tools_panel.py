@@ -65,11 +65,7 @@ class Tools(QObject):
             ),
             group(
                 tr("Share"),
-                note(
-                    tr(
-                        "The report leaves out rejected polygons and hidden ground. The export has the accepted polygons."
-                    )
-                ),
+                note(tr("The report leaves out rejected polygons and hidden ground. The export has accepted ones.")),
                 row(
                     button(tr("Report…"), self.report, "mActionNewReport"),
                     button(tr("Export…"), self.export, "mActionSharingExport"),

@@ -33,6 +33,7 @@ class Card:
     tile_size: int = 512
     overlap: int = 64
     threshold: float = 0.5
+    logit_offset: float = 0.0  # calibration, so that the same threshold suits every model
     region: str = ""
     training_data: tuple[dict[str, Any], ...] = ()
     scores: dict[str, float] = field(default_factory=dict)
@@ -83,7 +84,8 @@ def read_card(path: Path) -> Card:
                 f"{path} has model format {values['format_version']}, and this Scarpline reads up to "
                 f"{FORMAT_VERSION}. Upgrade Scarpline."
             )
-        return Card(**{key: tuple(value) if isinstance(value, list) else value for key, value in values.items()})
+        values.update({key: tuple(value) for key, value in values.items() if isinstance(value, list)})
+        return Card(**values)
     except OSError as error:
         raise ScarplineError(f"Cannot read the model {path}: {error.strerror}.") from error
     except (ValueError, KeyError, TypeError) as error:

@@ -72,19 +72,20 @@ def layer_fields(layer: str) -> tuple[Field, ...]:
     if layer in (SURVEYED, AREAS):
         return SURVEYED_FIELDS if layer == SURVEYED else AREA_FIELDS
     return (
-        Field("uid", str, "Identity"),
-        Field("run", str, "Run"),
+        # The geologist's fields come first, since forms and tables keep this order.
         Field("status", str, "Status", STATUSES, computed=False),
-        Field("origin", str, "Origin", ORIGINS),
-        Field("score", float, "Score"),
-        *MEASURES,
-        *TERRAIN,
-        Field("flags", str, "Flags"),
         Field("type", str, "Movement type" if layer == "landslides" else "Moraine type", TYPES[layer], computed=False),
         Field("activity", str, "Activity", ("active", "reactivated", "suspended", "dormant", "relict"), computed=False),
         Field("confidence", str, "Confidence", ("high", "moderate", "low"), computed=False),
         Field("reviewer", str, "Reviewer", computed=False),
         Field("notes", str, "Notes", computed=False),
+        Field("origin", str, "Origin", ORIGINS),
+        Field("score", float, "Score"),
+        *MEASURES,
+        *TERRAIN,
+        Field("flags", str, "Flags"),
+        Field("uid", str, "Identity"),
+        Field("run", str, "Run"),
     )
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 PACKAGE = Path(__file__).resolve().parents[2]
 RESOURCES = PACKAGE / "resources"
 HOME_VARIABLE = "SCARPLINE_HOME"
+folders_in_use: set[Path] = set()  # staging folders, for a process that has to end without unwinding
 
 
 def home() -> Path:

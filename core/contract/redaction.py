@@ -7,7 +7,9 @@ from urllib.parse import unquote
 
 _USER_IN_URL = re.compile(r"(?<=://)[^/\s]*@")
 _QUERY = re.compile(r"((?:://|/vsi\w+)[^\s?]*)\?[^\s'\"]*")
-_SETTING = re.compile(r"(?i)\b(password|pwd|user(?:name|pwd)?|token|api_?key|authcfg)=('[^']*'|[^\s&]*)")
+_SETTING = re.compile(
+    r"(?i)(?<![^\s&|,;:])(password|pwd|user(?:name|pwd)?|token|api_?key|authcfg|http-header:[\w-]+)=('[^']*'|[^\s&]*)"
+)
 _ENCODED_URL = re.compile(r"(?i)\w+%3A(?:%2F|/){2}\S*")
 
 

@@ -38,7 +38,7 @@ def _switch(help: str) -> Any:
     return option(False, help, bool)
 
 
-def _model(help: str = "A model's name or file. By default, the landform's default model.") -> Any:
+def _model(help: str = "A model's name or file. By default, the bundled one that suits the pixel size.") -> Any:
     return _file(help, "NAME|FILE")
 
 

@@ -68,6 +68,7 @@ class Collar:
     def _reaching_border(self, found: Array, window: Window, thinning: int, seeds: Array | None = None) -> Array:
         if not found.any():
             return found
+        labels: Array
         count, labels = cv2.connectedComponents(found.view(np.uint8), connectivity=4)
         keep = np.zeros(count, bool)
         sides = (

@@ -38,12 +38,10 @@ class Grid:
         t = self.transform
         return math.floor(t.f / t.e + 0.25) % period, math.floor(t.c / t.a + 0.25) % period
 
-    def cropped(self, bounds: Bounds) -> Grid | None:
+    def cropped(self, bounds: Bounds) -> Grid:
         """The whole pixels that `bounds` touches."""
         left, top, right, bottom = pixel_box(self.transform, bounds)
         left, top, right, bottom = max(left, 0), max(top, 0), min(right, self.width), min(bottom, self.height)
-        if left >= right or top >= bottom:
-            return None
         transform = self.transform @ Affine.translation(left, top)
         return Grid(self.crs_wkt, transform, right - left, bottom - top, self.pixel_size_m)
 

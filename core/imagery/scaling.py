@@ -26,11 +26,16 @@ class Scaling:
         if not len(sample):
             return cls(1.0, (0.0,) * sample.shape[1])
         dark = np.percentile(sample, 0.5, axis=0)  # each band's haze, and any offset of the product
-        median, bright = np.maximum(np.percentile((sample - dark).mean(axis=1), [50, 99.5]), 1e-12)
-        # Cloud or snow would set the bright end and leave the ground black, so the median has the last word.
-        least, most = ((level - _DARKEST) / median for level in _MEDIAN_RANGE)
-        gain = float(np.clip((_BRIGHTEST - _DARKEST) / bright, least, most))
-        return cls(gain, tuple(float(_DARKEST - level * gain) for level in dark))
+        lit = sample - dark
+        level = lit.mean(axis=1)
+        # Cloud and snow would set the bright end and leave the ground black.
+        white = (lit.min(axis=1) > 0.75 * lit.max(axis=1)) & (level > 5 * np.percentile(level, 20))
+        ground = level[~white] if white.mean() > 0.01 and sample.shape[1] > 1 else level
+        median, bright = np.percentile(ground, [50, 99.5])
+        gain = (_BRIGHTEST - _DARKEST) / (bright or level.max() or 1)
+        if median > 0:  # a nudge towards the usual brightness, but a scene that is mostly sea must stay dark
+            gain = min(np.clip(gain, *((limit - _DARKEST) / median for limit in _MEDIAN_RANGE)), 1.5 * gain)
+        return cls(float(gain), tuple(float(_DARKEST - black * gain) for black in dark))
 
     def apply(self, raw: Array) -> Array:
         """(band, row, column) of any type, to the same in 8 bits."""

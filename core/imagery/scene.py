@@ -61,6 +61,11 @@ class Imagery:
             source.move_to(crs_wkt)
         return source
 
+    def pixel_size(self, roles: Sequence[str]) -> float:
+        """That of the first file, in metres."""
+        with closing(self.open(self.paths[0], roles)) as source:
+            return native_pixel_size(source.transform, metres_per_unit(source.crs_wkt, source.bounds))
+
 
 @dataclass(frozen=True)
 class Scene:
@@ -78,7 +83,7 @@ class Scene:
     @classmethod
     def open(cls, imagery: Imagery, card: Card, resolution: float | None = None, grid: Grid | None = None) -> Scene:
         """On the grid that suits the model, in the first file's CRS, unless `grid` is given."""
-        crs_wkt = grid.crs_wkt if grid else None
+        crs_wkt = grid.crs_wkt if grid else ""
         footprints, fingerprints, transforms, row_bytes = [], [], [], []
         for path in imagery.paths:
             with closing(imagery.open(path, card.bands, crs_wkt)) as source:
@@ -89,7 +94,6 @@ class Scene:
                 transforms.append(source.transform)
                 fingerprints.append(source.fingerprint())
                 row_bytes.append(source.strip_bytes)
-        assert crs_wkt is not None
         corners = np.array(footprints)
         bounds = (*corners[:, :2].min(axis=0).tolist(), *corners[:, 2:].max(axis=0).tolist())
         finest = min(transforms, key=lambda transform: abs(transform.determinant))
@@ -110,7 +114,6 @@ class Scene:
         west, south, east, north = shared.bounds
         across, down = (abs(step) * self.card.overlap for step in (self.grid.transform.a, self.grid.transform.e))
         grid = self.grid.cropped((west - across, south - down, east + across, north + down))
-        assert grid is not None
         return replace(self, grid=grid, area=shared)
 
     def _on_this_side(self, area: Any) -> Any:
@@ -119,7 +122,7 @@ class Scene:
         if (west >= -180 and east <= 180) or not CRS(self.grid.crs_wkt).is_geographic:
             return area
         return shapely.union_all(
-            [shapely.transform(area, lambda xy, turn=turn: xy + (turn, 0)) for turn in (-360, 0, 360)]
+            [shapely.transform(area, lambda xy, turn=turn: xy + np.array([turn, 0])) for turn in (-360, 0, 360)]
         )
 
     def check_size(self) -> None:

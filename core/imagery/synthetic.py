@@ -29,17 +29,17 @@ class Landscape:
 
 
 def draw_landscape(height: int = 640, width: int = 960, seed: int = 0) -> Landscape:
-    random = np.random.default_rng(seed)
+    rng = np.random.default_rng(seed)
 
     def noise(size: float) -> Array:
-        coarse = random.standard_normal((int(height / size) + 3, int(width / size) + 3)).astype(np.float32)
+        coarse = rng.standard_normal((int(height / size) + 3, int(width / size) + 3)).astype(np.float32)
         return cv2.resize(coarse, None, fx=size, fy=size, interpolation=cv2.INTER_CUBIC)[:height, :width]
 
     elevation = 600 + 70 * cv2.GaussianBlur(noise(170) + 0.25 * noise(60), (0, 0), 8) + 1.2 * noise(16)
-    down, across = np.gradient(elevation, PIXEL_SIZE_M)
+    down, across = (np.gradient(elevation, PIXEL_SIZE_M, axis=axis) for axis in (0, 1))
     scars = np.zeros((height, width), np.uint8)
     for _ in range(height * width // 16_000):
-        _run_downhill(scars, across, down, random)
+        _run_downhill(scars, across, down, rng)
     soft = cv2.GaussianBlur(scars.astype(np.float32), (0, 0), 2)
     cover = np.clip((soft * (1 + 0.22 * noise(4)) - 0.4) * 5, 0, 1)[..., None]
     crowns = 1 + 0.16 * noise(2.5) + 0.08 * noise(6) + 0.05 * noise(40)
@@ -50,10 +50,10 @@ def draw_landscape(height: int = 640, width: int = 960, seed: int = 0) -> Landsc
     return Landscape(image, cover[..., 0] > 0.5, elevation.astype(np.float32))
 
 
-def _run_downhill(scars: Array, across: Array, down: Array, random: np.random.Generator) -> None:
+def _run_downhill(scars: Array, across: Array, down: Array, rng: np.random.Generator) -> None:
     limits = np.array(scars.shape[::-1]) - 1
-    point, radius = random.uniform(0, limits), random.uniform(5, 13)
-    steps = int(radius * random.uniform(2.5, 6))
+    point, radius = rng.uniform(0, limits), rng.uniform(5, 13)
+    steps = int(radius * rng.uniform(2.5, 6))
     for step in range(steps):
         column, row = np.clip(point, 0, limits).astype(int)
         gradient = np.array([across[row, column], down[row, column]])

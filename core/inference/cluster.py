@@ -13,7 +13,6 @@ from typing import Any
 
 import rasterio
 
-from .tiling import Window
 from ..contract.errors import ScarplineError
 from ..contract.progress import Listener, Progress
 from ..contract.redaction import redact
@@ -21,6 +20,7 @@ from ..imagery.scene import Scene, SceneReader
 from .engines import open_engine, stored_model
 from .journal import Results, packed, unpacked
 from .local import compute_tiles
+from .tiling import Window
 
 _TILES_PER_BLOCK = 8
 _PATIENCE_S = 120  # without any worker

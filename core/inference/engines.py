@@ -67,7 +67,7 @@ def open_engine(path: Path, device: str = "auto", precision: str = "auto") -> En
     return _warm_engine(path, file_hash(path), choose_device(device), precision)
 
 
-@lru_cache(maxsize=1)
+@lru_cache(maxsize=2)
 def _warm_engine(path: Path, model_hash: str, device: str, precision: str) -> Engine:
     half = {"cuda": "fp16", "mps": "fp32", "cpu": "bf16" if has_bf16() else "fp32"}[device]
     arithmetic = "fp32" if precision == "fp32" else half

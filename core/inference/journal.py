@@ -10,9 +10,9 @@ from contextlib import closing
 
 import numpy as np
 
-from .tiling import Window
 from ..contract.places import cache
 from ..imagery.pixels import Array
+from .tiling import Window
 
 Results = Generator[Array | None, None, None]
 Compute = Callable[[Iterable[Window]], Results]

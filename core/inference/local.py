@@ -5,13 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterable
 from contextlib import closing
 
-
-from .tiling import Window
 from ..imagery.scene import SceneReader
 from ..threads import map_in_threads
 from .engine import Engine, predict
 from .journal import Results
 from .processor import cores
+from .tiling import Window
 
 
 def compute_tiles(reader: SceneReader, engine: Engine, flips: bool, windows: Iterable[Window]) -> Results:

@@ -9,8 +9,6 @@ from functools import partial
 from itertools import tee
 from pathlib import Path
 
-
-from .tiling import Window
 from ..contract.card import TILE_MULTIPLE
 from ..contract.progress import Listener, Progress, counted
 from ..contract.redaction import redact
@@ -23,6 +21,7 @@ from .engines import file_hash, open_engine
 from .journal import Compute, Journal, Results
 from .local import compute_tiles
 from .raster import write_levels
+from .tiling import Window
 
 
 class Prediction:

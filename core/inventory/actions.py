@@ -137,7 +137,8 @@ def split_merged(request: SplitMerged, listen: Listener) -> dict[str, Any]:
             for name in inventory.columns(layer)
             if name not in (inventory.key_column(layer), inventory.geometry_column(layer))
         )
-        copy = f"INSERT INTO {layer} ({quoted(inventory.geometry_column(layer))}, {names}) SELECT ?, {names} FROM {layer} WHERE rowid = ?"  # nosec B608
+        outline = quoted(inventory.geometry_column(layer))
+        copy = f"INSERT INTO {layer} ({outline}, {names}) SELECT ?, {names} FROM {layer} WHERE rowid = ?"  # nosec B608
         rows = [
             inventory.sql.execute(copy, values).lastrowid
             for values in zip(inventory.blobs(layer, geometries), parts.columns["rowid"].tolist(), strict=True)

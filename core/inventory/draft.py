@@ -81,7 +81,7 @@ class Draft:
             inventory = stack.enter_context(closing(Inventory(self._path, landform)))
             inventory.sql.execute("PRAGMA synchronous = OFF")  # publishing syncs the file once
             with inventory.transaction():
-                for features in filter(len, stack.enter_context(closing(iter(outliner)))):
+                for features in stack.enter_context(closing(outliner.batches())):
                     features = self._described(features, raster.crs_wkt, dem)
                     inventory.insert(landform, flag_earlier(features, earlier) if earlier else features)
                     self.count += len(features)

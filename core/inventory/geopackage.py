@@ -39,7 +39,7 @@ def wkb_of(blob: bytes | None) -> bytes | None:
 
 def create_layer(path: Path, layer: str, fields: Sequence[Field], crs_wkt: str) -> None:
     """Add an empty layer, replacing one of that name, and make the file if need be."""
-    columns = [np.empty(0, object if field.kind is str else field.kind) for field in fields]
+    columns: list[Array] = [np.empty(0, object if field.kind is str else field.kind) for field in fields]
     names = [field.name for field in fields]
     pyogrio.raw.write(
         path, np.empty(0, object), columns, names, layer=layer, driver="GPKG", geometry_type="MultiPolygon", crs=crs_wkt

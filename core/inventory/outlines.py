@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Generator
 from contextlib import closing
 from dataclasses import replace
 from itertools import chain
@@ -60,7 +60,7 @@ class ProbabilityRaster:
 
 
 class Outliner:
-    """Iterate over it for batches of polygons. After that, `footprint` and `surveyed_pixels` are known."""
+    """Once `batches` has ended, `footprint` and `surveyed_pixels` are known."""
 
     def __init__(
         self, raster: ProbabilityRaster, threshold: float, min_area_m2: float, run: str, listen: Listener
@@ -77,7 +77,7 @@ class Outliner:
         self._covered: list[Any] = []
         self.surveyed_pixels = 0
 
-    def __iter__(self) -> Iterator[Features]:
+    def batches(self) -> Generator[Features, None, None]:
         rows = tracing.blocks(self._raster.width, self._raster.height, BLOCK)
         windows = list(chain.from_iterable(rows))
         waiting, at_edge = [NO_REGIONS], [NO_REGIONS]

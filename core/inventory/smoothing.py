@@ -40,7 +40,7 @@ def _with_area(polygons: Array, areas: Array) -> Array:
     outward = chords[:, ::-1] * (1, -1) / np.maximum(np.hypot(*chords.T), 1e-12)[:, None]
 
     def moved(distances: Array) -> Array:
-        return shapely.set_coordinates(polygons.copy(), points + outward * distances[owner, None])  # type: ignore[no-any-return]
+        return shapely.set_coordinates(polygons.copy(), points + outward * distances[owner, None])
 
     # The area is a quadratic in the distance, and three values fix that.
     step = np.full(len(polygons), 0.05)

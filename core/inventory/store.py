@@ -47,7 +47,8 @@ def check_usable(package: GeoPackage, landform: str) -> None:
     for layer in (landform, SURVEYED, AREAS):
         if package.has_table(layer) and not _MARKS.get(layer, {"uid", "run", "status"}) <= set(package.columns(layer)):
             raise ScarplineError(
-                f"{package.path} has a layer {layer!r} without Scarpline's fields. Rename that layer, or use another file."
+                f"{package.path} has a layer {layer!r} without Scarpline's fields. "
+                "Rename that layer, or use another file."
             )
 
 
@@ -152,7 +153,8 @@ class Inventory(GeoPackage):
                 same.append(f"(now.{quoted(name)} IS NULL OR now.{quoted(name)} IS ({default or 'NULL'}))")
         rows = self.sql.execute(
             f"SELECT now.rowid FROM {self.landform} AS now JOIN {LEDGER_TABLE} AS written USING (uid) "  # nosec B608
-            f"WHERE {' AND '.join(same)} AND uid NOT IN (SELECT uid FROM {self.landform} WHERE uid NOTNULL GROUP BY uid HAVING count(*) > 1)"
+            f"WHERE {' AND '.join(same)} AND uid NOT IN "
+            f"(SELECT uid FROM {self.landform} WHERE uid NOTNULL GROUP BY uid HAVING count(*) > 1)"
         )
         return np.array([row for (row,) in rows], np.int64)
 
@@ -162,6 +164,7 @@ class Inventory(GeoPackage):
         for table in (LEDGER_TABLE, SURVEYED):
             self.delete(table, "landform", [self.landform])
         self.sql.execute(
-            "UPDATE gpkg_contents SET min_x = NULL, min_y = NULL, max_x = NULL, max_y = NULL WHERE lower(table_name) = ?",
+            "UPDATE gpkg_contents SET (min_x, min_y, max_x, max_y) = (NULL, NULL, NULL, NULL) "
+            "WHERE lower(table_name) = ?",
             (self.landform,),
         )

@@ -58,9 +58,8 @@ def trace(levels: Array, window: Window, cut: int) -> Regions:
     inside = (levels >= cut).view(np.uint8)
     if not cv2.countNonZero(inside):
         return NO_REGIONS
-    generator = contourpy.contour_generator(z=inside, fill_type="ChunkCombinedOffsetOffset")
-    (points,), (ring_starts,), (outline_starts,) = generator.filled(0.5, 2)  # type: ignore[misc]
-    assert points is not None and ring_starts is not None and outline_starts is not None
+    generator: Any = contourpy.contour_generator(z=inside, fill_type="ChunkCombinedOffsetOffset")
+    (points,), (ring_starts,), (outline_starts,) = generator.filled(0.5, 2)
     # Each point lies midway between a pixel inside and one outside, or on an inside pixel at the window's rim.
     low, high = np.floor(points + 1e-6).astype(np.intp), np.ceil(points - 1e-6).astype(np.intp)
     first, second = (levels[corner[:, 1], corner[:, 0]].astype(np.float64) for corner in (low, high))

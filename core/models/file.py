@@ -28,7 +28,7 @@ class Model(nn.Module):
             self.register_buffer(name, torch.tensor(getattr(card, name)).view(1, -1, 1, 1), persistent=False)
 
     def forward(self, image: Tensor) -> Tensor:
-        return self.network((image - self.mean) / self.std)
+        return self.network((image - self.mean) / self.std) + self.card.logit_offset
 
 
 def as_input(tiles: Tensor) -> Tensor:

@@ -7,7 +7,6 @@ import http.client
 import pickle  # nosec B403 (only for its error class)
 import ssl
 import urllib.request
-from contextlib import closing
 from dataclasses import replace
 from http import HTTPStatus
 from pathlib import Path
@@ -42,17 +41,16 @@ def _fetch(url: str, path: Path, listen: Listener) -> None:
         raise ScarplineError(f"{url} is not a web address. For a file, use `scarpline models import`.")
     have = path.stat().st_size if path.exists() else 0
     request = urllib.request.Request(url, headers={"Range": f"bytes={have}-"} if have else {})
+    trust = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     try:
-        with closing(
-            urllib.request.urlopen(request, timeout=30, context=truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT))
-        ) as reply:  # nosec B310
-            with path.open("ab" if reply.status == HTTPStatus.PARTIAL_CONTENT else "wb") as file:
-                total = file.tell() + (reply.length or 0)
-                while file.tell() < _LARGEST_DOWNLOAD and (block := reply.read(2**16)):
-                    file.write(block)
-                    listen(Progress("Downloading", file.tell() / max(total, file.tell())))
-                if file.tell() < min(total, _LARGEST_DOWNLOAD):
-                    raise ConnectionError("the connection broke off")
+        reply = urllib.request.urlopen(request, timeout=30, context=trust)  # nosec B310
+        with reply, path.open("ab" if reply.status == HTTPStatus.PARTIAL_CONTENT else "wb") as file:
+            total = file.tell() + (reply.length or 0)
+            while file.tell() < _LARGEST_DOWNLOAD and (block := reply.read(2**16)):
+                file.write(block)
+                listen(Progress("Downloading", file.tell() / max(total, file.tell())))
+            if file.tell() < min(total, _LARGEST_DOWNLOAD):
+                raise ConnectionError("the connection broke off")
     except (OSError, http.client.HTTPException) as error:
         if getattr(error, "code", None) == HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE:
             return  # it was all there already

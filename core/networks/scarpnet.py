@@ -51,7 +51,7 @@ class ScarpNet(Network):
         """`widths` are the decoder's, from 1/32 of the tile's size to 1/2."""
         super().__init__()
         self._source = (encoder, bands)
-        self.encoder = timm_encoder(encoder, bands, **({"drop_path_rate": drop_path} if drop_path else {}))
+        self.encoder = timm_encoder(encoder, bands, False, **({"drop_path_rate": drop_path} if drop_path else {}))
         skips = self.encoder.feature_info.channels()
         # Encoders that begin with 4 x 4 patches offer nothing at half size.
         self.stem = conv_unit(bands, widths[-1], stride=2) if len(skips) == 4 else None
@@ -59,8 +59,7 @@ class ScarpNet(Network):
         self.context = nn.Sequential(conv_unit(skips[0], widths[0], 1), _Context(widths[0]))
         self.levels = nn.ModuleList(map(_Level, widths[:-1], skips[1:], widths[1:]))
         self.head = nn.Conv2d(widths[-1], 1, 1)
-        assert self.head.bias is not None
-        nn.init.constant_(self.head.bias, -2.5)  # most ground is not landslide
+        nn.init.constant_(self.head.get_parameter("bias"), -2.5)  # most ground is not landslide
 
     def load_pretrained(self) -> None:
         self.encoder.load_state_dict(timm_encoder(*self._source, pretrained=True).state_dict())

@@ -21,18 +21,17 @@ class Pki(nn.Module):
     def __init__(self, width: int) -> None:
         super().__init__()
         self.local, self.fuse = conv_unit(width, width), conv_unit(width, width, 1)
+        self._shape = (width, 1, _KERNELS[-1], _KERNELS[-1])  # which the ONNX exporter cannot work out
         self.kernels = nn.ModuleList(DepthwiseConv(width, size, bias=False) for size in _KERNELS)
 
     def forward(self, features: Tensor) -> Tensor:
         local = self.local(features)
         # Parallel convolutions add up to one whose kernel is their sum, which costs less than half.
+        weights = zip(self.kernels.parameters(), _KERNELS, strict=True)
         kernel = torch.stack(
-            [
-                functional.pad(layer.weight, [(_KERNELS[-1] - size) // 2] * 4)
-                for layer, size in zip(self.kernels, _KERNELS, strict=True)
-            ]  # type: ignore[arg-type]
+            [functional.pad(weight, [(_KERNELS[-1] - size) // 2] * 4) for weight, size in weights]
         ).sum(0)
-        return self.fuse(local + depthwise(local, kernel))
+        return self.fuse(local + depthwise(local, kernel.view(self._shape)))
 
 
 class TripletAttention(nn.Module):

@@ -24,11 +24,11 @@ from qgis.core import (
     QgsRasterLayer,
 )
 
-from ...core.contract.catalog import MCD_NET, find_model, list_models
+from ...core.contract.catalog import MCD_NET, choose_model
 from ...core.contract.errors import ScarplineError
 from ...ui import layers
+from ...ui.ground import native_pixel_size
 from ...ui.text import tr
-from ..drawing import Drawing, needs_drawing
 from .area import area_parameters, read_area
 from .base import Algorithm
 from .parameters import Definition, Parameter, RasterFile, Switch, Values, gdal_source, model_choice, refuse_unsaved
@@ -105,6 +105,11 @@ class _WritesInventory(Algorithm):
         return super().postProcessAlgorithm(context, feedback)
 
 
+def _only_qgis_reads(layer: QgsRasterLayer) -> bool:
+    proprietary = layers.path_of(layer).suffix.lower() in (".ecw", ".sid")
+    return layer.providerType() != "gdal" or proprietary or "authcfg=" in layer.source()
+
+
 def _as_displayed(layer: QgsRasterLayer) -> Values:
     """What the user has told QGIS about a file."""
     provider, renderer = layer.dataProvider(), layer.renderer()
@@ -157,10 +162,12 @@ class _Extract(_WritesInventory):
             raise ScarplineError(tr("QGIS cannot open the image."))
         area = read_area(self, parameters, context, layer.crs())
         self._drawing = None
-        if needs_drawing(layer):
-            listed = {entry.card.name: entry for entry in list_models(self.landform)}
-            card = (listed.get(values["model"]) or find_model(values["model"])).card
-            self._drawing = Drawing(layer, area, card, float(values.get("resolution", 0)) or None)
+        if _only_qgis_reads(layer):
+            from ..drawing import Drawing  # NumPy and GDAL would slow QGIS's start
+
+            resolution = float(values.get("resolution", 0)) or None
+            card = choose_model(values.get("model"), self.landform, resolution or native_pixel_size(layer)).card
+            self._drawing = Drawing(layer, area, card, resolution)
             values["image_name"] = layer.publicSource()
         return {**values, **_as_displayed(layer), "aoi_wkt": area.asWkt() if area else None}
 
@@ -199,7 +206,7 @@ class ExtractMoraines(_Extract):
         return f"{MCD_NET.name}: {tr(MCD_NET.notes)}\n{super().details()}"
 
     def work(self, values: Values, feedback: QgsProcessingFeedback) -> Values:
-        if values.pop("download", False) and values["model"] == MCD_NET.name:
+        if values.pop("download", False) and choose_model(values.get("model"), self.landform).card.name == MCD_NET.name:
             self.ask("models download", {"name": MCD_NET.name}, feedback)
         return super().work(values, feedback)
 

@@ -8,17 +8,17 @@ from pathlib import Path
 from typing import Any
 
 from qgis import core
-from qgis.core import Qgis, QgsProcessingAlgorithm, QgsProcessingContext, QgsProcessingParameterDefinition
+from qgis.core import Qgis, QgsProcessingAlgorithm, QgsProcessingContext
 
 from ...core.contract import options
-from ...core.contract.catalog import DEFAULT_MODELS, list_models
+from ...core.contract.catalog import AUTOMATIC, list_models
 from ...core.contract.errors import ScarplineError
 from ...core.contract.fields import REJECTED
 from ...core.contract.options import Option
 from ...ui import layers
 from ...ui.text import tr
 
-Definition = QgsProcessingParameterDefinition
+Definition = Any  # a QgsProcessingParameterDefinition
 Values = dict[str, Any]
 _RANGES = {options.probability: (0.001, 0.999), options.positive: (0.001, 1e5), options.not_negative: (0, 1e12)}
 
@@ -105,8 +105,14 @@ class Named(Parameter):
 
 
 def model_choice(landform: str | None, name: str = "MODEL", label: str = "", option: str = "model") -> Named:
-    names = tuple(entry.card.name for entry in list_models(landform))
-    return Named(name, label or tr("Model"), option, names=names, default=DEFAULT_MODELS.get(landform or ""))
+    names = (AUTOMATIC, *(entry.card.name for entry in list_models(landform)))
+    return Named(
+        name,
+        label or tr("Model"),
+        option,
+        names=names if landform else names[1:],
+        default=AUTOMATIC if landform else None,
+    )
 
 
 @dataclass(frozen=True)

@@ -115,7 +115,8 @@ class Worker:
         last_words = redact(b"".join(self._log).decode(errors="replace")).strip()
         return (ScarplineError if started else _EndedBeforeStartError)(
             f"Scarpline's worker ended unexpectedly (exit status {self.process.returncode}); the system may have "
-            f'run out of memory. No file was harmed. Run again, and if it recurs, run "Check runtime".\n{last_words}'.strip()
+            f'run out of memory. No file was harmed. Run again, and if it recurs, run "Check runtime".'
+            f"\n{last_words}".strip()
         )
 
 

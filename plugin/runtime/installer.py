@@ -30,8 +30,9 @@ UV = "uv==0.14.0"
 _UV_NAME = "uv.exe" if sys.platform == "win32" else "uv"
 # Runs pip from QGIS's Python, or else the copy that ensurepip carries.
 _PIP = (
-    "import importlib.util as u, pathlib, runpy, sys; "
-    "u.find_spec('pip') or sys.path.extend(map(str, pathlib.Path(u.find_spec('ensurepip').origin).parent.rglob('pip*.whl'))); "
+    "import importlib.util as u, pathlib, runpy, sys\n"
+    "if not u.find_spec('pip'):\n"
+    "    sys.path += map(str, pathlib.Path(u.find_spec('ensurepip').origin).parent.rglob('pip*.whl'))\n"
     "runpy.run_module('pip', run_name='__main__')"
 )
 

@@ -31,7 +31,7 @@ def _exp(x: Any) -> Any:
     r = x - power * _f(0.6931471806)
     series = _f(1 / 24) + r * (_f(1 / 120) + r * _f(1 / 720))
     series = _f(1) + r * (_f(1) + r * (_f(1 / 2) + r * (_f(1 / 6) + r * series)))
-    return series * _as_float(np.int32((np.int32(power) + 127) << 23))
+    return series * _as_float(np.int32((np.int32(power) + 127) << 23))  # type: ignore[call-arg]
 
 
 @numba.njit(parallel=True, fastmath=_FAST, cache=True, nogil=True)

@@ -1,0 +1,23 @@
+import subprocess
+
+from qgis_scenes import CHECKOUT, features, make_profile, profile_environment
+
+
+def test_from_extraction_to_report_in_the_desktop(tmp_path):
+    support = CHECKOUT / "tests/support"
+    subprocess.run([CHECKOUT / ".venv/bin/python", "-I", support / "sample_folder.py", tmp_path], check=True)
+    make_profile(tmp_path / "profile")
+    environment = {**profile_environment(tmp_path / "profile"), "WALK_FOLDER": str(tmp_path), "WALK_QUICKLY": "1"}
+    words = [
+        "qgis",
+        "--nologo",
+        "--noversioncheck",
+        "--profiles-path",
+        tmp_path / "profile",
+        "--code",
+        support / "walk_through.py",
+    ]
+    subprocess.run(words, env=environment, timeout=900, check=True)
+    assert (tmp_path / "outcome.txt").read_text(encoding="utf-8") == "done"
+    assert len(features(str(tmp_path / "accepted.kml"))) == 6
+    assert "2026-09-06" in (tmp_path / "report.html").read_text(encoding="utf-8")
