@@ -16,7 +16,7 @@ import rasterio
 from affine import Affine
 from rasterio.vrt import WarpedVRT
 
-from scarpline.core.contract.catalog import MCD_NET
+import scarpline
 from scarpline.core.imagery import synthetic
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -38,7 +38,9 @@ def pattern() -> np.ndarray:
 
 
 def write(path: Path, pixels: np.ndarray, transform: Affine, crs: str = synthetic.CRS, **options: object) -> Path:
-    with rasterio.open(path, "w", "GTiff", *pixels.shape[:0:-1], len(pixels), crs, transform, pixels.dtype, **options) as raster:
+    with rasterio.open(
+        path, "w", "GTiff", *pixels.shape[:0:-1], len(pixels), crs, transform, pixels.dtype, **options
+    ) as raster:
         raster.write(pixels)
     return path
 
@@ -58,25 +60,19 @@ def scene(megapixels: int, kind: str = "8-bit") -> Path:
 
 
 def mcd_net() -> Path:
-    """Seeded weights, with the norms fitted to the scene so that the output varies as a real model's does."""
+    """Briefly trained on Bijie. Untrained weights amplify rounding errors, so they would be kept in fp32."""
     path = WORK / "mcd-net.safetensors"
     if not path.exists():
-        import torch
-
-        from scarpline.core.models.file import Model, save_model
-
-        torch.manual_seed(0)
-        model = Model(MCD_NET)
-        for module in model.modules():
-            module.momentum = 1.0
-        sample = torch.from_numpy(np.stack([pattern()[:, :512, left : left + 512] for left in (0, 500, 1000)])) / 255
-        with torch.no_grad():
-            for module in model.network.cat_conv:
-                module.p = 0.0
-            model(sample)
-            model.network.cls_conv.weight *= 5
-            model.network.cls_conv.bias[1] -= model.eval()(sample).flatten()[::7].quantile(0.95)
-        save_model(model, path)
+        card = ["network=mcd-net", "normalisation=unit", "tile_size=512", "pixel_size_m=[1, 4]"]
+        brief = ["crop=128", "epochs=1", "samples_per_epoch=2400"]
+        scarpline.run(
+            "train",
+            recipe="scarp-net-own-data",
+            data=DATA / "bijie/train",
+            pixel_size=0.8,
+            changes=card + brief,
+            output=path,
+        )
     return path
 
 
@@ -102,18 +98,26 @@ print(json.dumps([time.perf_counter() - start, resource.getrusage(resource.RUSAG
 def run(*words: object, **environment: str) -> tuple[float, float]:
     """A whole process: seconds, and peak memory in GB."""
     done = subprocess.run(
-        [sys.executable, "-c", _MEASURE, *map(str, words)], env={**os.environ, **environment}, capture_output=True, text=True, check=False
+        [sys.executable, "-c", _MEASURE, *map(str, words)],
+        env={**os.environ, **environment},
+        capture_output=True,
+        text=True,
+        check=False,
     )
     if done.returncode:
         raise SystemExit(done.stderr)
     return tuple(json.loads(done.stdout))
 
 
-def extract(image: Path, *options: object, landform: str = "landslides", **environment: str) -> tuple[float, float]:
+def extract(image: Path, *options: object, **environment: str) -> tuple[float, float]:
     for old in WORK.glob("out.*"):
         old.unlink()
-    return run(COMMAND, "extract", landform, image, "-o", WORK / "out.gpkg", "--device", "cpu", *options, **environment)
+    return run(
+        COMMAND, "extract", "landslides", image, "-o", WORK / "out.gpkg", "--device", "cpu", *options, **environment
+    )
 
 
 def show(*cells: object) -> None:
-    print("| " + " | ".join(f"{cell:.3g}" if isinstance(cell, float) else str(cell) for cell in cells) + " |", flush=True)
+    print(
+        "| " + " | ".join(f"{cell:.3g}" if isinstance(cell, float) else str(cell) for cell in cells) + " |", flush=True
+    )

@@ -31,7 +31,12 @@ def _graph(model: Path | None) -> bytes:
     from segmentation_models_pytorch import Unet
 
     with warnings.catch_warnings(action="ignore"):
-        torch.onnx.export(Unet("resnet34", encoder_weights=None, classes=2).eval(), (torch.zeros(1, 3, _TILE, _TILE),), buffer := io.BytesIO(), dynamo=False)
+        torch.onnx.export(
+            Unet("resnet34", encoder_weights=None, classes=2).eval(),
+            (torch.zeros(1, 3, _TILE, _TILE),),
+            buffer := io.BytesIO(),
+            dynamo=False,
+        )
     return buffer.getvalue()
 
 
@@ -52,12 +57,22 @@ def _geoai_python() -> Path:
     if not (folder / "ready").exists():
         venv.create(folder, with_pip=True)
         for packages in (_GEOAI, ("--no-deps", "--editable", ROOT)):
-            subprocess.run([folder / "bin/python", "-m", "pip", "install", "--quiet", *packages], check=True, stdout=sys.stderr)
+            subprocess.run(
+                [folder / "bin/python", "-m", "pip", "install", "--quiet", *packages], check=True, stdout=sys.stderr
+            )
         (folder / "ready").touch()
     return folder / "bin/python"
 
 
 def geoai_seconds(model: Path, image: Path, tile: int = 512, overlap: int = 256) -> float:
     """Its inference call alone, which writes a raster but no polygons. The defaults are geoai's."""
-    words = [_geoai_python(), Path(__file__).with_name("geoai_peer.py"), model, image, WORK / "geoai.tif", str(tile), str(overlap)]
+    words = [
+        _geoai_python(),
+        Path(__file__).with_name("geoai_peer.py"),
+        model,
+        image,
+        WORK / "geoai.tif",
+        str(tile),
+        str(overlap),
+    ]
     return float(subprocess.check_output(words, text=True).split()[-1])

@@ -20,7 +20,7 @@ TEST_TOOLS = ("pytest==9.2.0", "pytest-qgis==5.0.2", "psutil==7.2.2")
 async def _install(version: str, prefix: Path) -> None:
     import rattler
 
-    specs = [f"qgis={VERSIONS[version]}", "python=3.12", "pip"]
+    specs = [f"qgis={VERSIONS[version]}", "pip"]
     records = await rattler.solve(["conda-forge"], specs, virtual_packages=rattler.VirtualPackage.detect())
     await rattler.install(records, prefix, show_progress=False)
 

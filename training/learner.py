@@ -108,7 +108,7 @@ class Learner(lightning.LightningModule):
         """Logits for the crops, and for a flipped, shifted and re-exposed copy, moved back onto them."""
         flips = [[2], [3], [2, 3]][int(torch.randint(3, ()))]
         shift = torch.randint(-5, 6, (2,)).tolist()
-        exposure = torch.empty(len(images), 1, 1, 1, device=images.device).uniform_(-0.3, 0.3).exp()
+        exposure = torch.empty(len(images), 1, 1, 1, device=images.device).uniform_(-0.5, 0.4).exp()
         other = (images * exposure**known).clamp(max=1).flip(flips).roll(shift, (2, 3))
         both = torch.cat([images, other]).contiguous(memory_format=torch.channels_last)
         first, second = self.model(both).float().chunk(2)

@@ -82,7 +82,7 @@ class Samples(Dataset[tuple[Array, Array]]):
 
     def _piece(self, number: int, shape: tuple[int, int], rng: np.random.Generator) -> Labelled:
         piece = self._view(number, shape, rng)
-        if rng.random() < self._changes.swarms and not self._is_enlarged(number) and self._donors:
+        if rng.random() < self._changes.swarms / (1 + 2 * self._is_enlarged(number)) and self._donors:
             paint_swarm(piece, self._donors, rng)
         if rng.random() < self._changes.paste:
             self._paste_onto(piece, self._view(self._any(rng), shape, rng), rng)

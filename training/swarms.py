@@ -45,7 +45,7 @@ def paint_swarm(ground: Labelled, donors: Sequence[Labelled], rng: np.random.Gen
     redness = 1 + np.linspace(0.5, -0.5, len(usual)) * rng.uniform(0.1, 0.45)
     soil = min(usual.mean() * rng.uniform(1.1, 1.8) + 12, 190) * redness * (usual / usual.mean().clip(1)) ** 0.1
     typical, heading, centre = (
-        math.exp(rng.uniform(math.log(14), math.log(70))),
+        math.exp(rng.uniform(math.log(14), math.log(120))),
         rng.uniform(0, 180),
         rng.uniform(0, shape),
     )

@@ -61,7 +61,11 @@ def described(card: Card, recipe: Recipe, training: Sequence[TileSet]) -> Card:
     if card.pixel_size_m == _ANY_PIXEL_SIZE:
         card = replace(card, pixel_size_m=(round(min(sizes), 3), round(max(sizes), 3)) if sizes else Card.pixel_size_m)
     return replace(
-        card, training_data=(*earlier, *used), region=recipe.region or card.region, notes=recipe.notes or card.notes
+        card,
+        precisions=(),
+        training_data=(*earlier, *used),
+        region=recipe.region or card.region,
+        notes=recipe.notes or card.notes,
     )
 
 

@@ -34,6 +34,7 @@ class Card:
     overlap: int = 64
     threshold: float = 0.5
     logit_offset: float = 0.0  # calibration, so that the same threshold suits every model
+    precisions: tuple[str, ...] = ()  # those that scored within half a point of fp32 on labelled data
     region: str = ""
     training_data: tuple[dict[str, Any], ...] = ()
     scores: dict[str, float] = field(default_factory=dict)

@@ -17,13 +17,16 @@ from ..contract.errors import ScarplineError
 from ..contract.progress import Listener, Progress
 from ..contract.redaction import redact
 from ..imagery.scene import Scene, SceneReader
-from .engines import open_engine, stored_model
+from .engine import Engine
+from .engines import stored_model
 from .journal import Results, packed, unpacked
 from .local import compute_tiles
+from .precision import engine_for
 from .tiling import Window
 
 _TILES_PER_BLOCK = 8
 _PATIENCE_S = 120  # without any worker
+_engines: dict[str, Engine] = {}
 _one_block_at_a_time = Lock()  # an engine already uses all of a worker's cores, or its whole GPU
 
 
@@ -34,11 +37,15 @@ class Job:
     device: str
     precision: str
     flips: bool
+    name: str = field(default_factory=lambda: f"scarpline-job-{uuid.uuid4()}")
 
 
 def _compute_block(job: Job, windows: list[Window]) -> list[bytes]:
     with _one_block_at_a_time, rasterio.Env(GDAL_CACHEMAX=job.scene.cache_bytes):
-        engine = open_engine(stored_model(job.model), job.device, job.precision)
+        if job.name not in _engines:
+            _engines.clear()
+            _engines[job.name] = engine_for(job.scene, stored_model(job.model), job.device, job.precision)
+        engine = _engines[job.name]
         return [packed(levels) for levels in compute_tiles(SceneReader(job.scene), engine, job.flips, windows)]
 
 
@@ -73,7 +80,7 @@ def compute_on_cluster(address: str, job: Job, listen: Listener, windows: Iterab
     remaining = iter(windows)
     with _connect(address) as client:
         # A task, unlike scattered data, is made again when the worker that held it dies.
-        shared = client.submit(_same, job, key=f"scarpline-job-{uuid.uuid4()}")
+        shared = client.submit(_same, job, key=job.name)
         pending: deque[tuple[list[Window], Any]] = deque()
         while True:
             while len(pending) < 3 * max(len(client.nthreads()), 1) and (

@@ -2,27 +2,21 @@
 
 from __future__ import annotations
 
-import sys
-import threading
-from collections.abc import Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
 from ..contract.card import Card
 from ..imagery.pixels import Array
-from ..threads import map_ahead
-from .processor import cores
-
-# OpenVINO's converter reports usage when it is imported. We use neither.
-for _module in ("openvino.tools.ovc", "openvino_telemetry"):
-    sys.modules.setdefault(_module, None)  # type: ignore[arg-type]
-
-import openvino  # noqa: E402
+from .openvino_runtime import openvino
+from .processor import cores, has_bf16
+from .quantise import heavy_convolutions, quantise
 
 _MOST_STREAMS = 4  # each holds a tile's activations
 
 
 class OpenVinoEngine:
-    def __init__(self, card: Card, graph: bytes, precision: str) -> None:
+    def __init__(self, card: Card, graph: Any, precision: str) -> None:
         """`precision` is "fp32", "bf16", or "int8" for a quantised graph."""
         self.card, self.description = card, f"CPU (OpenVINO, {precision})"
         # Whole tiles side by side keep cores busier than one tile shared between them.
@@ -31,20 +25,43 @@ class OpenVinoEngine:
             "NUM_STREAMS": self._streams,
             "INFERENCE_NUM_THREADS": cores(),
             "ENABLE_CPU_PINNING": False,
-            "INFERENCE_PRECISION_HINT": "bf16" if precision == "bf16" else "f32",
+            "INFERENCE_PRECISION_HINT": "bf16" if precision != "fp32" and has_bf16() else "f32",
         }
-        core = openvino.Core()
-        self._compiled = core.compile_model(core.read_model(graph), "CPU", settings)
-        self._pool, self._local = ThreadPoolExecutor(self._streams), threading.local()
+        self._compiled = openvino.Core().compile_model(graph, "CPU", settings)
 
-    def _levels(self, tile: Array) -> Array:
-        if not hasattr(self._local, "request"):
-            self._local.request = self._compiled.create_infer_request()
-        request = self._local.request
-        request.start_async([tile[None]], share_inputs=True)  # unlike `infer`, this takes any free stream
-        request.wait()
-        levels: Array = request.get_output_tensor().data[0, 0].copy()
-        return levels
+    @classmethod
+    def floating(cls, card: Card, onnx: bytes, precision: str) -> OpenVinoEngine:
+        return cls(card, openvino.Core().read_model(onnx), precision)
+
+    @classmethod
+    def quantised(cls, card: Card, onnx: bytes, samples: Sequence[Array]) -> OpenVinoEngine | None:
+        """None for a network that would gain nothing."""
+        graph = openvino.Core().read_model(onnx)
+        if not heavy_convolutions(graph):
+            return None
+        quantise(graph, samples)
+        return cls(card, graph, "int8")
+
+    def _start(self, tile: Array) -> Any:
+        request = self._compiled.create_infer_request()
+        request.start_async([tile[None]], share_inputs=True)
+        return request
 
     def run(self, tiles: Iterable[Array]) -> Iterator[Array]:
-        return map_ahead(self._levels, tiles, self._pool, 2 * self._streams)
+        # From one thread: OpenVINO's bindings can deadlock when two make their first call at once.
+        running: deque[Any] = deque()
+        try:
+            for tile in tiles:
+                running.append(self._start(tile))
+                if len(running) > 2 * self._streams:
+                    yield _levels(running.popleft())
+            while running:
+                yield _levels(running.popleft())
+        finally:
+            for request in running:  # each still reads its tile's memory
+                request.wait()
+
+
+def _levels(request: Any) -> Array:
+    request.wait()
+    return request.get_output_tensor().data[0, 0].copy()

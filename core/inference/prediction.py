@@ -9,7 +9,6 @@ from functools import partial
 from itertools import tee
 from pathlib import Path
 
-from ..contract.card import TILE_MULTIPLE
 from ..contract.progress import Listener, Progress, counted
 from ..contract.redaction import redact
 from ..contract.requests import Extract
@@ -17,9 +16,10 @@ from ..imagery.scene import Scene, SceneReader
 from ..inventory.before import scar_or_bare
 from .cluster import Job, compute_on_cluster
 from .engine import tiling_for
-from .engines import file_hash, open_engine
+from .engines import file_hash
 from .journal import Compute, Journal, Results
 from .local import compute_tiles
+from .precision import engine_for
 from .raster import write_levels
 from .tiling import Window
 
@@ -29,7 +29,7 @@ class Prediction:
         self._request, self._model, self._listen = request, model, listen
         self._journals: list[Journal] = []
         self.model_hash = file_hash(model)
-        self._engine = None if request.scheduler else open_engine(model, request.device, request.precision)
+        self._engine = None if request.scheduler else engine_for(scene, model, request.device, request.precision)
         self.device = self._engine.description if self._engine else redact(f"the cluster at {request.scheduler}")
 
     def _compute(self, scene: Scene, windows: Iterable[Window]) -> Results:
@@ -57,13 +57,13 @@ class Prediction:
         self, path: Path, scene: Scene, tags: dict[str, str], compute: Compute, stage: str, listen: Listener
     ) -> int:
         grid = scene.grid
-        # A network's answer shifts with its strides. Fixing them to the map makes it the same in every crop.
-        tiling = tiling_for(scene.card, grid.width, grid.height, grid.phase(TILE_MULTIPLE))
+        # A network's answer shifts with its tiles. Fixing them to the map makes it the same in every crop.
+        tiling = tiling_for(scene.card, grid.width, grid.height, grid.phase(scene.card.tile_size - scene.card.overlap))
         stamps = [os.stat(file).st_mtime_ns for file in scene.imagery.paths if os.path.exists(file)]
         area = scene.area.wkb_hex if scene.area else None
         request = self._request
         journal = Journal(
-            repr((path.resolve(), scene, area, stamps, self.model_hash, request.precision, request.flips))
+            repr((path.resolve(), scene, area, stamps, self.model_hash, self.device, request.precision, request.flips))
         )
         self._journals.append(journal)
         if len(journal):

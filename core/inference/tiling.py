@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import cv2
@@ -27,7 +28,7 @@ class Window(NamedTuple):
 
 @dataclass(frozen=True)
 class Tiling:
-    """Tiles start at `-phase` and step by `size - overlap`. The last of a row or column is cut to fit."""
+    """Tiles start at `-phase` and step by `size - overlap`. The outer ones are cut to just cover the grid."""
 
     width: int
     height: int
@@ -37,18 +38,24 @@ class Tiling:
 
     def _spans(self, length: int, phase: int) -> list[tuple[int, int]]:
         starts = range(-phase, max(length - self.overlap, 1 - phase), self.size - self.overlap)
-        return [(start, min(self.size, -((start - length) // TILE_MULTIPLE) * TILE_MULTIPLE)) for start in starts]
+        first, last = -(phase % TILE_MULTIPLE), length + (-phase - length) % TILE_MULTIPLE
+        return [(max(start, first), min(start + self.size, last) - max(start, first)) for start in starts]
 
-    @property
+    @cached_property
     def rows(self) -> list[tuple[int, int]]:
         return self._spans(self.height, self.phase[0])
 
-    @property
+    @cached_property
     def columns(self) -> list[tuple[int, int]]:
         return self._spans(self.width, self.phase[1])
 
     def __len__(self) -> int:
         return len(self.rows) * len(self.columns)
+
+    def __getitem__(self, number: int) -> Window:
+        row, column = divmod(number, len(self.columns))
+        (top, height), (left, width) = self.rows[row], self.columns[column]
+        return Window(left, top, width, height)
 
     def __iter__(self) -> Iterator[Window]:
         columns = self.columns
@@ -59,7 +66,7 @@ class Tiling:
 
         Only the overlap along one row of tiles is held. Level 0, nodata, stays 0.
         """
-        step, rows, columns = self.size - self.overlap, self.rows, self.columns
+        rows, columns = self.rows, self.columns
         # A network sees least at a tile's edge, so the fade gives the outermost pixels next to no say.
         ramp = np.sin((np.arange(self.overlap, dtype=np.float32) + 0.5) / max(self.overlap, 1) * np.pi / 2) ** 2
         above: dict[int, Array] = {}
@@ -72,11 +79,12 @@ class Tiling:
             if left_edge is not None:
                 levels[:, : self.overlap] = _faded(left_edge, levels[:, : self.overlap], ramp[None])
             if tile.col_off != columns[-1][0]:
-                levels, before = levels[:, :step], levels[:, step:]
+                levels, before = np.hsplit(levels, [tile.width - self.overlap])
             if top_edge is not None:
                 levels[: self.overlap] = _faded(top_edge, levels[: self.overlap], ramp[:, None])
             if tile.row_off != rows[-1][0]:
-                levels, above[tile.col_off] = levels[:step], levels[step:].copy()
+                levels, below = np.vsplit(levels, [tile.height - self.overlap])
+                above[tile.col_off] = below.copy()
             top, left = max(tile.row_off, 0), max(tile.col_off, 0)
             part = levels[
                 top - tile.row_off : self.height - tile.row_off, left - tile.col_off : self.width - tile.col_off

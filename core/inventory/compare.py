@@ -48,6 +48,6 @@ def compare(request: Compare, _: Listener) -> dict[str, Any]:
     summary = (
         "By foreground area: IoU {iou:.3f}, F1 {f1:.3f}, precision {precision:.3f}, recall {recall:.3f}.\n"
         "By polygon, matched when half covered: precision {object_precision:.3f} of {0:,}, "
-        f"recall {object_recall:.3f} of {1:,}."
+        "recall {object_recall:.3f} of {1:,}."
     ).format(len(found), len(true), **scores)
     return {**scores, "found": len(found), "reference": len(true), "summary": summary}

@@ -6,6 +6,7 @@ Coordinates are in pixels, with (0, 0) at the raster's upper left corner.
 from __future__ import annotations
 
 from dataclasses import dataclass, fields
+from functools import lru_cache
 from typing import Any
 
 import contourpy
@@ -53,12 +54,26 @@ def blocks(width: int, height: int, size: int) -> list[list[Window]]:
     return [[Window(left, top, across, down) for left, across in spans(width)] for top, down in spans(height)]
 
 
+_Generator: Any = contourpy.SerialContourGenerator
+
+
+@lru_cache(maxsize=4)
+def _lattice(shape: tuple[int, int]) -> Array:
+    return np.indices(shape, np.float64)[::-1]
+
+
 def trace(levels: Array, window: Window, cut: int) -> Regions:
     """The 4-connected regions at or above `cut`. Outlines cross between pixels where the levels do."""
     inside = (levels >= cut).view(np.uint8)
     if not cv2.countNonZero(inside):
         return NO_REGIONS
-    generator: Any = contourpy.contour_generator(z=inside, fill_type="ChunkCombinedOffsetOffset")
+    # The class itself, since its factory spends longer checking for NaN than the tracing takes.
+    kinds = {
+        "line_type": contourpy.LineType.ChunkCombinedOffset,
+        "fill_type": contourpy.FillType.ChunkCombinedOffsetOffset,
+    }
+    plain = {"corner_mask": False, "quad_as_tri": False, "z_interp": contourpy.ZInterp.Linear}
+    generator = _Generator(*_lattice(inside.shape), inside, None, **kinds, **plain)
     (points,), (ring_starts,), (outline_starts,) = generator.filled(0.5, 2)
     # Each point lies midway between a pixel inside and one outside, or on an inside pixel at the window's rim.
     low, high = np.floor(points + 1e-6).astype(np.intp), np.ceil(points - 1e-6).astype(np.intp)

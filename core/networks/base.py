@@ -32,3 +32,10 @@ def doubled(features: Tensor) -> Tensor:
 def channel_means(features: Tensor) -> Tensor:
     """(batch, channel). Unlike that of `mean`, this gradient keeps channels last in memory."""
     return features.permute(0, 2, 3, 1).mean((1, 2))
+
+
+def doubled_logits(logits: Tensor) -> Tensor:
+    """As `doubled`, for one channel. Engines vectorise over channels, so each axis in turn stands in for them."""
+    taller = functional.interpolate(logits.float().permute(0, 3, 2, 1), scale_factor=(2.0, 1.0), mode="bilinear")
+    wider = functional.interpolate(taller.permute(0, 2, 1, 3), scale_factor=(2.0, 1.0), mode="bilinear")
+    return wider.permute(0, 3, 1, 2)

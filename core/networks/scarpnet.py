@@ -11,7 +11,7 @@ from typing import ClassVar
 
 from torch import Tensor, nn
 
-from .base import Network, conv_unit, doubled
+from .base import Network, conv_unit, doubled, doubled_logits
 from .depthwise import DepthwiseConv
 from .encoders import timm_encoder
 
@@ -69,4 +69,4 @@ class ScarpNet(Network):
         features = self.context(skips.pop())
         for level in self.levels:
             features = level(features, skips.pop())
-        return doubled(self.head(features).float())
+        return doubled_logits(self.head(features))

@@ -74,11 +74,9 @@ def test_only_the_tiles_of_an_area_in_another_crs_are_run(tmp_path, extract, mon
     )
     degrees = Transformer.from_crs(UTM, 4326, always_xy=True).transform
     areas = shapely.transform(np.array([box(10, 10, 30, 50), box(1430, 1430, 50, 50)]), degrees, interleaved=False)
-    tiles, run = [], openvino_engine.OpenVinoEngine._levels
-    monkeypatch.setattr(
-        openvino_engine.OpenVinoEngine, "_levels", lambda self, tile: tiles.append(1) or run(self, tile)
-    )
-    slides = read(extract(image, aoi=write_polygons(tmp_path / "aoi.geojson", areas, "EPSG:4326")))
+    tiles, run = [], openvino_engine.OpenVinoEngine._start
+    monkeypatch.setattr(openvino_engine.OpenVinoEngine, "_start", lambda self, tile: tiles.append(1) or run(self, tile))
+    slides = read(extract(image, precision="fp32", aoi=write_polygons(tmp_path / "aoi.geojson", areas, "EPSG:4326")))
     assert [slide["shape"].area for slide in slides] == pytest.approx([1600, 1600], rel=0.01)
     assert {slide["flags"] for slide in slides} == {"edge", None}
     assert len(tiles) <= 8
@@ -122,10 +120,8 @@ def test_an_interrupted_run_resumes_from_its_finished_tiles(tmp_path, extract, m
     with pytest.raises(KeyboardInterrupt):
         extract(image, progress=interrupt)
     assert [path.name for path in tmp_path.iterdir()] == ["a.tif"]
-    tiles, run = [], openvino_engine.OpenVinoEngine._levels
-    monkeypatch.setattr(
-        openvino_engine.OpenVinoEngine, "_levels", lambda self, tile: tiles.append(1) or run(self, tile)
-    )
+    tiles, run = [], openvino_engine.OpenVinoEngine._start
+    monkeypatch.setattr(openvino_engine.OpenVinoEngine, "_start", lambda self, tile: tiles.append(1) or run(self, tile))
     resumed = outline(extract(image, progress=lambda report: remarks.append(report.stage)))
     first = len(tiles)
     assert resumed.equals(outline(extract(image, "whole")))
@@ -134,7 +130,7 @@ def test_an_interrupted_run_resumes_from_its_finished_tiles(tmp_path, extract, m
 
 
 @settings(max_examples=60, derandomize=True, deadline=None)
-@given(st.integers(1, 330), st.integers(1, 330), st.sampled_from([0, 32, 64]), st.integers(0, 31), st.integers(0, 31))
+@given(st.integers(1, 330), st.integers(1, 330), st.sampled_from([0, 32, 64]), st.integers(0, 63), st.integers(0, 63))
 def test_blending_agreeing_tiles_gives_back_the_image(width, height, overlap, down, across):
     tiling = Tiling(width, height, 128, overlap, (down, across))
     padded = np.random.default_rng(0).integers(1, 256, (600, 600), np.uint8)

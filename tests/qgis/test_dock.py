@@ -1,11 +1,15 @@
+import os
 import subprocess
 
 from qgis_scenes import CHECKOUT, features, make_profile, profile_environment
 
+from scarpline.plugin.runtime.processes import child_environment
+
 
 def test_from_extraction_to_report_in_the_desktop(tmp_path):
     support = CHECKOUT / "tests/support"
-    subprocess.run([CHECKOUT / ".venv/bin/python", "-I", support / "sample_folder.py", tmp_path], check=True)
+    script = [CHECKOUT / ".venv/bin/python", support / "sample_folder.py", tmp_path]
+    subprocess.run(script, env=child_environment(os.environ), check=True)
     make_profile(tmp_path / "profile")
     environment = {**profile_environment(tmp_path / "profile"), "WALK_FOLDER": str(tmp_path), "WALK_QUICKLY": "1"}
     words = [

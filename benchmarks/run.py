@@ -1,0 +1,146 @@
+"""Scarpline beside its peers, on the same scenes and cores: python benchmarks/run.py [SECTION...]"""
+
+from __future__ import annotations
+
+import json
+import runpy
+import sys
+import tempfile
+from pathlib import Path
+
+import learning
+import numpy as np
+import peers
+from common import COMMAND, ROOT, SIDES, TRANSFORM, WORK, extract, mcd_net, pattern, run, scene, seconds, show, write
+
+import scarpline
+from scarpline.core.contract.catalog import find_model
+from scarpline.core.inference.engine import tiling_for
+from scarpline.core.inference.engines import open_engine
+
+IN_QGIS = (sys.executable, ROOT / "tools/qgis_env.py", "3.44")
+
+
+def speed(megapixels: int, taken: float) -> float:
+    return SIDES[megapixels] ** 2 / 1e6 / taken
+
+
+def network_seconds(model: Path, side: int, precision: str = "half") -> float:
+    engine = open_engine(model, "cpu", precision)
+    tiles = [np.full((window.height, window.width, 3), 90, np.uint8) for window in tiling_for(engine.card, side, side)]
+    list(engine.run(tiles[:4]))
+    return seconds(lambda: list(engine.run(tiles)))
+
+
+def default_model() -> None:
+    loop = peers.onnx_loop()
+    show("Default model, command line", "Seconds", "Mpx/s", "Times the U-Net loop", "Peak GB")
+    show("ONNX Runtime loop, U-Net/ResNet-34", "", loop, 1, "")
+
+    def row(name: str, megapixels: int, kind: str = "8-bit", *options: str, **environment: str) -> None:
+        taken, memory = extract(scene(megapixels, kind), *options, **environment)
+        show(name, taken, speed(megapixels, taken), speed(megapixels, taken) / loop, memory)
+
+    with tempfile.TemporaryDirectory() as empty:
+        row("17 Mpx, the very first run", 17, SCARPLINE_HOME=empty)
+    extract(scene(1))
+    for megapixels in SIDES:
+        row(f"{megapixels} Mpx", megapixels)
+    for kind, name in (("16-bit", "striped 16-bit"), ("degrees", "in degrees")):
+        for megapixels in (17, 168):
+            row(f"{megapixels} Mpx, {name}", megapixels, kind)
+    row("17 Mpx, AVX2 and fp32", 17, "8-bit", "--precision", "fp32", ONEDNN_MAX_CPU_ISA="AVX2")
+
+
+def new_threshold() -> None:
+    whole, _ = extract(scene(168))
+    again, _ = run(
+        COMMAND, "polygonize", WORK / "out.probability.tif", "-o", WORK / "out.gpkg", "--update", "--threshold", 0.4
+    )
+    alone, _ = run(COMMAND, "polygonize", WORK / "out.probability.tif", "-o", WORK / "out.new.gpkg", "--threshold", 0.4)
+    show("168 Mpx", "Seconds", "Times faster than a new run")
+    for name, taken in (
+        ("New run", whole),
+        ("New threshold, into a new file", alone),
+        ("New threshold, into the inventory", again),
+    ):
+        show(name, taken, whole / taken)
+
+
+def mcd() -> None:
+    model = mcd_net()
+    loop = peers.onnx_loop(model)
+    show("MCD-Net, 17 Mpx", "Mpx/s", "Times its own ONNX loop", "Time outside the network")
+    show("ONNX Runtime loop", loop, 1, "")
+    extract(scene(1), "--model", model)
+    for precision in ("auto", "int8", "half", "fp32"):
+        taken, _ = extract(scene(17), "--model", model, "--precision", precision)
+        outside = f"{1 - network_seconds(model, SIDES[17]) / taken:.0%}" if precision == "half" else ""
+        show(f"--precision {precision}", speed(17, taken), speed(17, taken) / loop, outside)
+    taken, _ = extract(scene(17), "--model", model, "--precision", "fp32", ONEDNN_MAX_CPU_ISA="AVX2")
+    show("AVX2 and fp32", speed(17, taken), speed(17, taken) / loop, "")
+
+
+def geoai() -> None:
+    image = write(WORK / "small.tif", pattern()[:, :1216, :1984], TRANSFORM, tiled=True)
+    models = [find_model(name).path for name in ("scarp-net-coarse", "mscg-net", "uctransnet-tpki")] + [mcd_net()]
+    show("2.4 Mpx, both warm", "Our seconds", "Times geoai at our tiles and overlap", "Times geoai at its defaults")
+    for model in models:
+        card = find_model(str(model)).card
+        options = {"model": model, "device": "cpu", "overwrite": True, "resolution": TRANSFORM.a}
+        ours = min(
+            seconds(lambda o=options: scarpline.extract("landslides", image, WORK / "out.gpkg", **o)) for _ in range(2)
+        )
+        show(
+            card.name,
+            ours,
+            peers.geoai_seconds(model, image, card.tile_size, card.overlap) / ours,
+            peers.geoai_seconds(model, image) / ours,
+        )
+
+
+def qgis() -> None:
+    with tempfile.TemporaryDirectory() as profile:
+        runpy.run_path(ROOT / "tools/qgis_profile.py")["make_profile"](Path(profile))
+        environment = {"QGIS_CUSTOM_CONFIG_PATH": profile, "QT_QPA_PLATFORM": "offscreen", "BENCHMARK_FOLDER": profile}
+        show("In QGIS", "Seconds")
+        for megapixels in SIDES:
+            values = f"INPUT={scene(megapixels)}", f"OUTPUT={profile}/{megapixels}.gpkg"
+            show(
+                f"qgis_process, {megapixels} Mpx",
+                run(*IN_QGIS, "qgis_process", "run", "scarpline:extractlandslides", "--", *values, **environment)[0],
+            )
+        desktop = "qgis", "--nologo", "--profiles-path", profile, "--code", Path(__file__).with_name("in_qgis.py")
+        run(*IN_QGIS, *desktop, BENCHMARK_IMAGE=str(scene(168)), **environment)
+        show("The network alone on 1 Mpx", network_seconds(find_model(None, None, 3).path, 1000))
+        for name, figure in json.loads((Path(profile) / "dock.json").read_text()).items():
+            show(name, figure)
+
+
+def gigapixel() -> None:
+    side, source = SIDES[17], scene(17)
+    places = [(left * side, top * side) for top in range(8) for left in range(8)]
+    piece = '<SimpleSource><SourceFilename>{}</SourceFilename><SourceBand>{}</SourceBand><SrcRect xOff="0" yOff="0" {size}/><DstRect xOff="{}" yOff="{}" {size}/></SimpleSource>'
+    size = f'xSize="{side}" ySize="{side}"'
+    bands = "".join(
+        f'<VRTRasterBand dataType="Byte" band="{band}">{"".join(piece.format(source, band, *at, size=size) for at in places)}</VRTRasterBand>'
+        for band in (1, 2, 3)
+    )
+    place = f"<SRS>EPSG:32654</SRS><GeoTransform>{','.join(map(str, TRANSFORM.to_gdal()))}</GeoTransform>"
+    (WORK / "giga.vrt").write_text(
+        f'<VRTDataset rasterXSize="{8 * side}" rasterYSize="{8 * side}">{place}{bands}</VRTDataset>'
+    )
+    taken, memory = extract(WORK / "giga.vrt")
+    show("1,074 Mpx VRT", "Seconds", "Mpx/s", "Peak GB", "Output GB")
+    show("", taken, 64 * speed(17, taken), memory, sum(path.stat().st_size for path in WORK.glob("out.*")) / 1e9)
+
+
+SECTIONS = {
+    section.__name__: section
+    for section in (default_model, new_threshold, mcd, geoai, qgis, gigapixel, learning.scan, learning.training)
+}
+
+if __name__ == "__main__":
+    for name in sys.argv[1:] or SECTIONS:
+        SECTIONS[name]()
+        print()
