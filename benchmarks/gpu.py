@@ -72,9 +72,8 @@ def check_scans(device: str, _) -> None:
         check_agreement(scan, 4096, 40, 16, device=device)
         inputs = random_inputs(4096, 192, 16, batch=4, device=device)
         both = seconds(lambda scan=scan, inputs=inputs: torch.autograd.grad(scan(*inputs).sum(), inputs))
-        print(
-            f"{scan.__name__}: agrees; {1000 * seconds(partial(scan, *inputs)):.1f} ms forward, {1000 * both:.1f} ms with backward"
-        )
+        forward = seconds(partial(scan, *inputs))
+        print(f"{scan.__name__}: agrees; {1000 * forward:.1f} ms forward, {1000 * both:.1f} ms with backward")
 
 
 def check_engines(device: str, packed) -> None:
@@ -94,19 +93,22 @@ def check_engines(device: str, packed) -> None:
         tiles = [np.ascontiguousarray(mosaic[:size, :size])] * (int(2e8 if device == "cuda" else 2e6) // size**2)
         (exact,), (quick,) = TorchEngine(load_model(path), "cpu", "fp32").run(tiles[:1]), engine.run(tiles[:1])
 
+        few = tiles[: max(1, len(tiles) // 10)]
+
         @torch.no_grad()
-        def eager(plain=plain, tiles=tiles[: max(1, len(tiles) // 10)]):
+        def eager(plain=plain, tiles=few):
             return [
                 plain(as_input(torch.from_numpy(tile[None])).contiguous().to(device)).sigmoid().cpu() for tile in tiles
             ]
 
         ours, theirs = (
             seconds(lambda e=engine, t=tiles: list(e.run(t))) / len(tiles),
-            seconds(eager) / max(1, len(tiles) // 10),
+            seconds(eager) / len(few),
         )
         differing = np.mean((exact > 127) != (quick > 127))
         print(
-            f"{path.stem} on {engine.description}: {size**2 / 1e6 / ours:.0f} Mpx/s, {theirs / ours:.1f} x eager fp32, {differing:.3%} of pixels differ"
+            f"{path.stem} on {engine.description}: {size**2 / 1e6 / ours:.0f} Mpx/s, "
+            f"{theirs / ours:.1f} x eager fp32, {differing:.3%} of pixels differ"
         )
 
 

@@ -120,12 +120,11 @@ def qgis() -> None:
 def gigapixel() -> None:
     side, source = SIDES[17], scene(17)
     places = [(left * side, top * side) for top in range(8) for left in range(8)]
-    piece = '<SimpleSource><SourceFilename>{}</SourceFilename><SourceBand>{}</SourceBand><SrcRect xOff="0" yOff="0" {size}/><DstRect xOff="{}" yOff="{}" {size}/></SimpleSource>'
+    piece = "<SimpleSource><SourceFilename>{}</SourceFilename><SourceBand>{}</SourceBand>"
+    piece += '<SrcRect xOff="0" yOff="0" {size}/><DstRect xOff="{}" yOff="{}" {size}/></SimpleSource>'
     size = f'xSize="{side}" ySize="{side}"'
-    bands = "".join(
-        f'<VRTRasterBand dataType="Byte" band="{band}">{"".join(piece.format(source, band, *at, size=size) for at in places)}</VRTRasterBand>'
-        for band in (1, 2, 3)
-    )
+    sources = {band: "".join(piece.format(source, band, *at, size=size) for at in places) for band in (1, 2, 3)}
+    bands = "".join(f'<VRTRasterBand dataType="Byte" band="{band}">{sources[band]}</VRTRasterBand>' for band in sources)
     place = f"<SRS>EPSG:32654</SRS><GeoTransform>{','.join(map(str, TRANSFORM.to_gdal()))}</GeoTransform>"
     (WORK / "giga.vrt").write_text(
         f'<VRTDataset rasterXSize="{8 * side}" rasterYSize="{8 * side}">{place}{bands}</VRTDataset>'

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import io
 import json
 import os
 import signal
 import sys
+import time
 from collections.abc import Sequence
 from contextlib import closing
 from typing import Any
@@ -18,24 +20,30 @@ from .arguments import build_parser
 from .operations import perform
 
 _MISTAKE, _INTERRUPTED = 2, 130
+_LOG_EVERY_S = 30
 
 
 class _Bar:
-    """Appears with the first report. In a log file it is redrawn twice a minute."""
+    """Appears with the first report. A log file gets a line twice a minute instead."""
 
     def __init__(self) -> None:
         self._bar: Any = None
+        self._logged = time.monotonic()
 
     def show(self, report: Progress) -> None:
         if os.environ.get("RANK", "0") != "0":  # under torchrun, one process speaks
             return
         if report.fraction is None:
             if report.stage:
-                tqdm.write(report.stage, file=sys.stderr)
+                (tqdm.write if sys.stderr.isatty() else print)(report.stage, file=sys.stderr)
+            return
+        if not sys.stderr.isatty():
+            if time.monotonic() - self._logged > _LOG_EVERY_S:
+                self._logged = time.monotonic()
+                print(f"{report.fraction:.0%} {report}", file=sys.stderr)
             return
         if self._bar is None:
-            layout, pause = "{percentage:3.0f}% |{bar:25}| {desc}", 0.1 if sys.stderr.isatty() else 30
-            self._bar = tqdm(total=1, bar_format=layout, mininterval=pause, miniters=0, leave=False, delay=pause)
+            self._bar = tqdm(total=1, bar_format="{percentage:3.0f}% |{bar:25}| {desc}", miniters=0, leave=False)
         self._bar.set_description_str(str(report), refresh=False)
         self._bar.update(min(report.fraction, 1) - self._bar.n)
 
@@ -46,6 +54,8 @@ class _Bar:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that scratch files are cleared away
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a file's name may not fit the console's code page
     try:
         values = vars(build_parser().parse_args(arguments))
         operation, as_json = values.pop("operation"), values.pop("json")

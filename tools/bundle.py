@@ -14,12 +14,12 @@ import zipfile
 from pathlib import Path
 
 from scarpline.core.contract.places import user_models
-from scarpline.plugin.runtime.installer import UV
 from scarpline.plugin.runtime.location import CONSTRAINTS, REQUIREMENTS
+from scarpline.plugin.runtime.uv import REQUIREMENT
 
 
 def download_wheels(folder: Path) -> None:
-    pins = ["--requirement", str(REQUIREMENTS), "--constraint", str(CONSTRAINTS), UV]
+    pins = ["--requirement", str(REQUIREMENTS), "--constraint", str(CONSTRAINTS), REQUIREMENT]
     subprocess.run(
         [sys.executable, "-m", "pip", "download", "--quiet", "--only-binary=:all:", "--dest", folder, *pins], check=True
     )

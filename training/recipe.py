@@ -131,7 +131,7 @@ def _read_table(name_or_file: str, seen: tuple[Path, ...] = ()) -> dict[str, Any
         )
     if path.resolve() in seen:
         raise ValueError(f"{path} extends itself")
-    table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    table = tomllib.loads(path.read_text(encoding="utf-8-sig").replace("\N{NO-BREAK SPACE}", " "))
     if "extends" in table:
         return _merged(_read_table(str(table.pop("extends")), (*seen, path.resolve())), table)
     return table

@@ -9,7 +9,7 @@ from functools import partial
 from itertools import tee
 from pathlib import Path
 
-from ..contract.progress import Listener, Progress, counted
+from ..contract.progress import Listener, Progress, counted, spoken_duration
 from ..contract.redaction import redact
 from ..contract.requests import Extract
 from ..imagery.scene import Scene, SceneReader
@@ -22,6 +22,9 @@ from .local import compute_tiles
 from .precision import engine_for
 from .raster import write_levels
 from .tiling import Window
+from .timing import megapixels_per_second
+
+_LONG_RUN_TILES = 600
 
 
 class Prediction:
@@ -66,6 +69,9 @@ class Prediction:
             repr((path.resolve(), scene, area, stamps, self.model_hash, self.device, request.precision, request.flips))
         )
         self._journals.append(journal)
+        if self._engine and len(tiling) >= _LONG_RUN_TILES:
+            seconds = grid.width * grid.height / 1e6 / megapixels_per_second(self._engine, request.flips)
+            listen(Progress(f"This takes about {spoken_duration(seconds)}, or less where there is no data."))
         if len(journal):
             listen(Progress(f"Resuming an interrupted run: {len(journal):,} of {len(tiling):,} tiles are done."))
         with closing(journal.results(tiling, compute)) as results:

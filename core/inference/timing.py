@@ -10,22 +10,25 @@ import numpy as np
 from ..contract.catalog import find_model
 from ..contract.progress import Listener
 from ..contract.requests import TimeModel
+from .engine import Engine
 from .engines import open_engine
 
-_OTHER_WORK_S_PER_MPX = 0.04  # reading, writing and outlining
+_OTHER_WORK_S_PER_MPX = 0.03  # reading, writing and outlining
 
 
-def time_model(request: TimeModel, _: Listener) -> dict[str, Any]:
-    engine = open_engine(find_model(request.model).path, request.device, request.precision)
+def megapixels_per_second(engine: Engine, flips: bool) -> float:
+    """From file to GeoPackage, judged by a few tiles."""
     card = engine.card
     tiles = [np.full((card.tile_size, card.tile_size, len(card.bands)), 90, np.uint8)] * 4
     list(engine.run(tiles[:2]))
     start = time.perf_counter()
     list(engine.run(tiles))
     covered_mpx = len(tiles) * (card.tile_size - card.overlap) ** 2 / 1e6
-    speed = 1 / ((time.perf_counter() - start) * (4 if request.flips else 1) / covered_mpx + _OTHER_WORK_S_PER_MPX)
-    return {
-        "device": engine.description,
-        "mpx_per_s": speed,
-        "summary": f"{card.name} on {engine.description}: about {speed:.1f} Mpx/s.",
-    }
+    return 1 / ((time.perf_counter() - start) * (4 if flips else 1) / covered_mpx + _OTHER_WORK_S_PER_MPX)
+
+
+def time_model(request: TimeModel, _: Listener) -> dict[str, Any]:
+    engine = open_engine(find_model(request.model).path, request.device, request.precision)
+    speed = megapixels_per_second(engine, request.flips)
+    summary = f"{engine.card.name} on {engine.description}: about {speed:.1f} Mpx/s."
+    return {"device": engine.description, "mpx_per_s": speed, "summary": summary}

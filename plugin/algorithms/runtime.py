@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from pathlib import Path
 
 from qgis.core import QgsProcessingFeedback
@@ -10,6 +11,7 @@ from ...core.contract.errors import ScarplineError
 from ...ui.text import tr
 from ..runtime import host
 from ..runtime.location import Choice, python_in
+from ..runtime.network import fetch
 from .base import Algorithm, listener_for
 from .parameters import FileIn, Parameter, Switch, Values
 
@@ -53,7 +55,14 @@ class InstallRuntime(_NeedsNoRuntime):
 
         folder = str(Path(values["folder"]).absolute()) if "folder" in values else Choice.load().folder
         bundle = Path(values["bundle"]) if "bundle" in values else None
-        installer = Installer(Choice(folder), self._network, listener_for(feedback), feedback.isCanceled, bundle)
+        installer = Installer(
+            Choice(folder),
+            self._network,
+            listener_for(feedback),
+            feedback.isCanceled,
+            bundle,
+            partial(fetch, feedback=feedback),
+        )
         if "environment" not in values:
             return {"summary": installer.install(values["repair"])}
         python = python_in(Path(values["environment"]).absolute())

@@ -19,7 +19,7 @@ def qgis_python(executable: str = sys.executable, prefix: str = sys.prefix, syst
         candidates = [Path(prefix) / "python.exe", beside / "python3.exe", beside / "python.exe"]
     else:
         folders = (Path(prefix) / "bin", beside / "bin", beside)
-        candidates = [folder / name for folder in folders for name in (version, "python3", "python")]
+        candidates = [folder / name for folder in folders for name in ("python3", "python", version)]
     for candidate in candidates:
         if candidate.is_file():
             return candidate

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import queue
+import re
 import shutil
 import sys
 import tarfile
@@ -21,20 +22,12 @@ from ...core.contract.errors import Cancelled, ScarplineError
 from ...core.contract.places import user_models
 from ...core.contract.progress import Listener, Progress
 from ...core.contract.redaction import redact
-from . import host
+from . import host, uv
 from .client import Worker, workers
 from .location import CONSTRAINTS, REQUIREMENTS, Choice, pins_id, python_in
 from .processes import child_environment, start
 
-UV = "uv==0.14.0"
-_UV_NAME = "uv.exe" if sys.platform == "win32" else "uv"
-# Runs pip from QGIS's Python, or else the copy that ensurepip carries.
-_PIP = (
-    "import importlib.util as u, pathlib, runpy, sys\n"
-    "if not u.find_spec('pip'):\n"
-    "    sys.path += map(str, pathlib.Path(u.find_spec('ensurepip').origin).parent.rglob('pip*.whl'))\n"
-    "runpy.run_module('pip', run_name='__main__')"
-)
+_TORCH_INDEX = re.compile(r"/whl/\S+/[`)\s]")  # a page of PyTorch's own index, in uv's complaint
 
 
 @dataclass(frozen=True)
@@ -44,6 +37,7 @@ class Installer:
     listen: Listener
     cancelled: Callable[[], bool]
     bundle: Path | None = None  # a folder or a zip file of wheels
+    fetch: Callable[[str], bytes] = uv.no_network
 
     def install(self, afresh: bool = False) -> str:
         """Brings an existing environment up to date, unless `afresh`. Returns the self-test's report."""
@@ -57,11 +51,11 @@ class Installer:
                 f"The runtime needs {needed:g} GB free in {choice.root.parent}. Free some, or choose another folder."
             )
         wheels = self._unpacked_bundle()
-        uv = self._uv(wheels)
+        program = self._uv(wheels)
         choice.seal.unlink(missing_ok=True)
         if afresh or not python_in(choice.environment).exists():
-            self._make_environment(uv, wheels)
-        self._install_libraries(uv, wheels)
+            self._make_environment(program, wheels)
+        self._install_libraries(program, wheels)
         report = self.self_test(python_in(choice.environment))
         for model in wheels.rglob("*.safetensors") if wheels else ():
             user_models().mkdir(parents=True, exist_ok=True)
@@ -100,53 +94,29 @@ class Installer:
         return folder
 
     def _uv(self, wheels: Path | None) -> Path:
-        """Taken out of its wheel, so nothing is installed into QGIS's Python."""
-        program, pattern = self.choice.root / _UV_NAME, f"{UV.replace('==', '-')}-*.whl"
-        folder = wheels or self.choice.root / "downloads"
-        if not wheels and not any(folder.glob(pattern)):
-            command = [
-                str(host.qgis_python()),
-                "-c",
-                _PIP,
-                "download",
-                "--only-binary=:all:",
-                "--no-deps",
-                "--dest",
-                str(folder),
-                UV,
-            ]
+        """Nothing is installed into QGIS's Python for it."""
+        program, folder = self.choice.root / uv.PROGRAM, wheels or self.choice.root / "downloads"
+        if not wheels and not uv.wheel_in(folder):
             try:
-                self._run("Fetching the installer", (0.0, 0.05), command, os.environ)  # that Python needs QGIS's paths
+                self._run(
+                    "Fetching the installer", (0.0, 0.05), uv.pip_command(folder), os.environ
+                )  # with QGIS's paths
             except Cancelled:
                 raise
-            except ScarplineError as error:
-                if own := shutil.which("uv"):
-                    return Path(own)
-                raise ScarplineError(
-                    f"{error}\nIf pip is missing, install python3-pip or uv, or use an offline bundle."
-                ) from error
-        wheel = next(folder.glob(pattern), None)
-        if wheel is None:
-            raise ScarplineError(
-                f"{self.bundle} has no {pattern}. Make the bundle with `make bundle`, for this version."
-            )
-        with zipfile.ZipFile(wheel) as archive:
-            name = next((name for name in archive.namelist() if name.endswith(f"/scripts/{_UV_NAME}")), None)
-            if name is None:
-                raise ScarplineError(f"{self.bundle} was made for another operating system.")
-            program.write_bytes(archive.read(name))
-        program.chmod(0o700)
-        return program
+            except ScarplineError:  # Ubuntu's QGIS has no pip, nor do some builds for macOS
+                return uv.from_release(self.fetch, program)
+        return uv.from_wheel(folder, program)
 
-    def _make_environment(self, uv: Path, wheels: Path | None) -> None:
+    def _make_environment(self, program: Path, wheels: Path | None) -> None:
         shutil.rmtree(self.choice.environment, ignore_errors=True)
-        command = [str(uv), "venv", "--no-project", str(self.choice.environment), "--python"]
+        command = [str(program), "venv", "--no-project", str(self.choice.environment), "--python"]
         if not wheels:
             self._run_uv("Setting up Python", (0.05, 0.1), [*command, host.python_request()])
             return
         for packed in wheels.glob("python.tar"):
             with tarfile.open(packed) as archive:  # tar keeps the links and permissions that zip loses
-                archive.extractall(self.choice.root / "python", filter="data")
+                archive.extraction_filter = getattr(tarfile, "data_filter", None)  # new in Python 3.9.17
+                archive.extractall(self.choice.root / "python")  # nosec B202
         # torch's wheel fits one version of Python alone.
         minors = [wheel.name.split("-")[2][3:] for wheel in wheels.glob("torch-*.whl")]
         if not minors:
@@ -158,9 +128,9 @@ class Installer:
             [*command, str(host.qgis_python()) if same else f"3.{minors[0]}", "--offline"],
         )
 
-    def _install_libraries(self, uv: Path, wheels: Path | None) -> None:
+    def _install_libraries(self, program: Path, wheels: Path | None) -> None:
         base = [
-            str(uv),
+            str(program),
             "pip",
             "install",
             "--python",
@@ -179,7 +149,7 @@ class Installer:
             # Takes the CUDA build that the driver can run, or else the CPU build.
             self._run_uv(*step, libraries if wheels else [*libraries, "--torch-backend", "auto"])
         except ScarplineError as error:
-            if wheels or self.cancelled() or "pytorch.org" not in str(error):
+            if wheels or self.cancelled() or not _TORCH_INDEX.search(str(error)):
                 raise
             self.listen(Progress("PyTorch's own server is out of reach, so torch comes from the general index."))
             self._run_uv(*step, libraries)

@@ -1,11 +1,14 @@
-"""Hands QGIS's proxy settings to child processes."""
+"""QGIS's network settings, for child processes and for our own downloads."""
 
 from __future__ import annotations
 
 from urllib.parse import quote, urlsplit
 
-from qgis.core import QgsNetworkAccessManager
-from qgis.PyQt.QtNetwork import QNetworkProxy, QNetworkProxyFactory, QNetworkProxyQuery
+from qgis.core import QgsBlockingNetworkRequest, QgsFeedback, QgsNetworkAccessManager
+from qgis.PyQt.QtCore import QUrl
+from qgis.PyQt.QtNetwork import QNetworkProxy, QNetworkProxyFactory, QNetworkProxyQuery, QNetworkRequest
+
+from ...core.contract.errors import Cancelled, ScarplineError
 
 
 def proxy_environment() -> dict[str, str]:
@@ -21,3 +24,16 @@ def proxy_environment() -> dict[str, str]:
     direct = ",".join(["localhost", "127.0.0.1", *(urlsplit(url).hostname or url for url in manager.noProxyList())])
     settings = {"http_proxy": address, "https_proxy": address, "no_proxy": direct}
     return {**settings, **{name.upper(): value for name, value in settings.items()}}
+
+
+def fetch(url: str, feedback: QgsFeedback) -> bytes:
+    """Through QGIS, with its proxy and its certificates."""
+    request = QgsBlockingNetworkRequest()
+    if request.get(QNetworkRequest(QUrl(url)), True, feedback) != QgsBlockingNetworkRequest.ErrorCode.NoError:
+        raise ScarplineError(
+            f"Cannot download {url} ({request.errorMessage()}). Check the connection and QGIS's proxy settings, "
+            "or install from an offline bundle."
+        )
+    if feedback.isCanceled():
+        raise Cancelled
+    return bytes(request.reply().content())

@@ -1,5 +1,7 @@
 """The runtime's code for other systems, on their paths and environments."""
 
+import hashlib
+import shutil
 import sys
 import venv
 import zipfile
@@ -11,7 +13,7 @@ from scarpline import ScarplineError
 from scarpline.core.contract import places
 from scarpline.core.contract.errors import Cancelled
 from scarpline.core.contract.progress import silent
-from scarpline.plugin.runtime import host, location
+from scarpline.plugin.runtime import host, location, uv
 from scarpline.plugin.runtime.installer import Installer, remove
 from scarpline.plugin.runtime.location import Choice, find_python, pins_id, python_in
 from scarpline.plugin.runtime.processes import child_environment
@@ -125,3 +127,27 @@ def test_a_failed_or_cancelled_install_never_looks_finished(tmp_path, own_home, 
     ):
         Installer(choice, {}, silent, lambda: cancelled, tmp_path).install()
     assert not choice.seal.exists()
+
+
+@pytest.mark.parametrize(
+    ("system", "machine", "name"),
+    [
+        ("win32", "AMD64", "x86_64-pc-windows-msvc.zip"),
+        ("darwin", "x86_64", "aarch64-apple-darwin.tar.gz"),
+        ("linux", "x86_64", "x86_64-unknown-linux-musl.tar.gz"),
+    ],
+)
+def test_without_pip_uv_comes_verified_from_its_release(tmp_path, system, machine, name):
+    program, archive = tmp_path / ("uv.exe" if system == "win32" else "uv"), tmp_path / "archive"
+    (archive / "inner").mkdir(parents=True)
+    (archive / "inner" / program.name).write_text("the program")
+    content = Path(shutil.make_archive(str(archive), "zip" if system == "win32" else "gztar", archive)).read_bytes()
+    files = {f"uv-{name}": content, f"uv-{name}.sha256": f"{hashlib.sha256(content).hexdigest()} *uv".encode()}
+
+    def fetch(url):
+        return files[url.rpartition("/")[2]]
+
+    assert uv.from_release(fetch, program, system, machine).read_text() == "the program"
+    files[f"uv-{name}"] += b"!"
+    with pytest.raises(ScarplineError, match="damaged"):
+        uv.from_release(fetch, program, system, machine)
