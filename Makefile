@@ -19,7 +19,7 @@ setup: .venv/ready
 
 .venv/ready: pyproject.toml $(PINS)
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --constraint resources/runtime/constraints.txt --editable .
+	$(BIN)/python -m pip install --quiet --constraint resources/runtime/constraints.txt --editable ".[cluster]"
 	touch $@
 
 .venv/tools: .venv/ready tools/requirements.txt

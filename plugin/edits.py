@@ -66,7 +66,7 @@ class EditKeeper(QObject):
 
     def _corrections(self, feature: QgsFeature) -> dict[str, Any]:
         now = {name: plain(value) for name, value in feature.attributeMap().items()}
-        original = self._originals.get(feature.id())
+        original = self._stored(feature.id()) if feature.id() >= 0 else None
         if not feature.hasGeometry() or (original and original.geometry().equals(feature.geometry())):
             return {}
         wanted: dict[str, Any] = measure(feature.geometry(), self._layer.crs(), now.get("aspect_deg"))

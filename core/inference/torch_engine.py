@@ -17,6 +17,7 @@ from ..models.file import Model, as_input
 
 _TYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
 _BYTES_PER_PIXEL = 1500  # a first guess at a network's activations; running out of memory corrects it
+_LEAST_PIXELS_PER_BATCH = 150_000  # below this, Python takes longer than the arithmetic
 _MOST_PIXELS_PER_BATCH = 8_000_000
 
 
@@ -25,7 +26,7 @@ class TorchEngine:
         self.card = model.card
         self._device, self._type = torch.device(device), _TYPES[precision]
         self._model = model.to(self._device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-        self.batch_size = 1
+        self.batch_size = max(1, _LEAST_PIXELS_PER_BATCH // self.card.tile_size**2)
         name = self._device.type.upper()
         if self._device.type == "cuda":
             name = f"CUDA, {torch.cuda.get_device_name(self._device)}"

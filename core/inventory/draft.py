@@ -61,6 +61,7 @@ class Draft:
         self._run = uuid.uuid4().hex[:12]
         # A new threshold keeps the terrain fields, if the first run's DEM is still there.
         self._dem_path = request.dem or (provenance.dem if provenance.dem and Path(provenance.dem).exists() else None)
+        self._merging = _is_database(Path(request.output))
         self._footprint: Any = None
         self.count = self.surveyed_pixels = 0
 
@@ -80,13 +81,16 @@ class Draft:
             dem = stack.enter_context(closing(Dem(self._dem_path))) if self._dem_path else None
             inventory = stack.enter_context(closing(Inventory(self._path, landform)))
             inventory.sql.execute("PRAGMA synchronous = OFF")  # publishing syncs the file once
+            if self._merging:
+                inventory.drop_triggers()  # nobody will search this file
             with inventory.transaction():
                 for features in stack.enter_context(closing(outliner.batches())):
                     features = self._described(features, raster.crs_wkt, dem)
                     inventory.insert(landform, flag_earlier(features, earlier) if earlier else features)
                     self.count += len(features)
                 self._footprint, self.surveyed_pixels = outliner.footprint, outliner.surveyed_pixels
-                self._sign(inventory, probability)
+                if not self._merging:
+                    self._sign(inventory, probability)
 
     def _sign(self, inventory: Inventory, probability: Path) -> None:
         """Note the run in `surveyed`, and its polygons in the ledger."""
@@ -108,7 +112,7 @@ class Draft:
     def deliver(self, probability: Path) -> None:
         request, output, landform = self._request, Path(self._request.output), self._provenance.landform
         check_output(request, landform)
-        if not _is_database(output):
+        if not self._merging and not _is_database(output):
             for leftover in ("-wal", "-shm", "-journal"):  # SQLite would apply a deleted file's journal to ours
                 output.with_name(output.name + leftover).unlink(missing_ok=True)
             publish(self._path, output)

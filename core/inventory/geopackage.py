@@ -76,6 +76,11 @@ class GeoPackage:
             self.sql.execute("BEGIN IMMEDIATE")
             yield
 
+    def drop_triggers(self) -> None:
+        """Stop keeping the spatial index, which is most of the cost of an insert."""
+        for (name,) in self.sql.execute("SELECT name FROM sqlite_master WHERE type = 'trigger'").fetchall():
+            self.sql.execute(f"DROP TRIGGER {quoted(name)}")
+
     def layers(self) -> list[str]:
         return [name.lower() for (name,) in self.sql.execute("SELECT table_name FROM gpkg_contents")]
 

@@ -46,6 +46,7 @@ class InstallRuntime(_NeedsNoRuntime):
         return [
             FileIn("FOLDER", tr("Install into this folder"), folder=True),
             FileIn("BUNDLE", tr("Offline bundle")),
+            FileIn("WHEELS", tr("Or an unpacked bundle"), "bundle", folder=True),
             FileIn("ENVIRONMENT", tr("Or use this Python environment as it is"), folder=True),
             Switch("REPAIR", tr("Repair: build it anew")),
         ]

@@ -55,6 +55,16 @@ def test_a_reshape_is_one_undo_step(layer):
     assert state(layer) == after
 
 
+def test_a_discarded_edit_leaves_no_trace(layer):
+    before = state(layer)
+    command(layer, lambda: layer.changeGeometry(features(layer)[0].id(), square(20, 20, 25)))
+    layer.rollBack()
+    layer.startEditing()
+    command(layer, lambda: layer.changeAttributeValue(features(layer)[1].id(), layer.fields().indexOf("notes"), "a"))
+    assert layer.commitChanges(False)
+    assert state(layer) == before
+
+
 def test_split_merge_and_draw(layer):
     command(layer, lambda: layer.splitFeatures([QgsPointXY(WEST + 60, NORTH), QgsPointXY(WEST + 60, NORTH - 200)]))
     assert state(layer) == [(2400, "edited"), (1600, "model"), (1200, "edited"), (400, "model")]

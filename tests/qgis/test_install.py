@@ -30,7 +30,7 @@ def test_from_the_zip_in_an_empty_profile_to_a_map(tmp_path, red_model):
     assert refused.returncode
     assert "Install runtime" in refused.stderr
     try:
-        installed = run("installruntime", f"BUNDLE={WHEELS}")
+        installed = run("installruntime", f"WHEELS={WHEELS}")
         assert installed.returncode == 0, installed.stderr
         assert "滑坡 home" in json.loads(installed.stdout)["results"]["SUMMARY"]
         assert run("extractlandslides", *job).returncode == 0
