@@ -69,6 +69,7 @@ class Recipe:
     overlap: int = 64
     threshold: float = 0.5
     logit_offset: float = 0.0  # added once training has ended
+    blend: float = 0.0  # the share of --blend's weights in the result
     region: str = ""
     notes: str = ""
     half_weights: bool = False

@@ -99,6 +99,23 @@ def _claim(folder: Path, identity: str, overwrite: bool) -> None:
     note.write_text(identity, encoding="utf-8")
 
 
+def _blend_partner(request: Train, recipe: Recipe, model: Model) -> Model | None:
+    if bool(request.blend) != bool(recipe.blend):
+        raise ScarplineError("--blend and a recipe with a blend go together. Give both or neither.")
+    partner = load_model(find_model(request.blend).path) if request.blend else None
+    if partner and (partner.card.network, partner.card.settings) != (model.card.network, model.card.settings):
+        raise ScarplineError(f"{request.blend} is another network, so its weights cannot be blended in.")
+    return partner
+
+
+def _blend(model: Model, partner: Model, share: float) -> None:
+    """Two specialists from one start average to a model that travels better than either."""
+    for own, other in zip(model.state_dict().values(), partner.state_dict().values(), strict=True):
+        if own.is_floating_point():
+            own.lerp_(other.to(own.device), share)
+    model.card = replace(model.card, scores={})  # they were measured before this
+
+
 def train(request: Train, listen: Listener) -> dict[str, Any]:
     output, recipe = Path(request.output), load_recipe(request.recipe, request.changes)
     if output.suffix != SUFFIX:
@@ -109,6 +126,7 @@ def train(request: Train, listen: Listener) -> dict[str, Any]:
     with ExitStack() as stack:
         draft = stack.enter_context(reserved(output)) if leading else None
         job = _job(request, recipe)
+        partner = _blend_partner(request, recipe, job.model)
         if leading:
             names = [[tile.name for tile in each.tiles] for each in job.training]
             _claim(folder, repr((recipe, job.model.card, names, request.from_, request.teacher)), request.overwrite)
@@ -124,6 +142,8 @@ def train(request: Train, listen: Listener) -> dict[str, Any]:
         history = fit(job, device, folder, listen)
         curves = output.with_suffix(".curves.png")
         if draft:
+            if partner:
+                _blend(job.model, partner, recipe.blend)
             job.model.card = replace(job.model.card, logit_offset=job.model.card.logit_offset + recipe.logit_offset)
             save_model(job.model, draft, recipe.half_weights)
             publish(draft, output)

@@ -229,6 +229,7 @@ class Training(_RunsNetwork, _Writes):
         None, "The pixel size of tiles without georeferencing.", positive, metavar="METRES"
     )
     from_: str | None = _model("A model to fine-tune, instead of a new network.")
+    blend: str | None = _model("A model of the same descent to average the result with, for recipes with a blend.")
     teacher: str | None = _model("A model to distil, for recipes with a distillation loss.")
     changes: tuple[str, ...] = option((), "Changes to the recipe, such as epochs=5.", metavar="KEY=VALUE", many=True)
 

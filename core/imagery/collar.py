@@ -68,8 +68,8 @@ class Collar:
     def _reaching_border(self, found: Array, window: Window, thinning: int, seeds: Array | None = None) -> Array:
         if not found.any():
             return found
-        labels: Array
-        count, labels = cv2.connectedComponents(found.view(np.uint8), connectivity=4)
+        count, numbers = cv2.connectedComponents(found.view(np.uint8), connectivity=4)
+        labels = np.asarray(numbers, np.int32)
         keep = np.zeros(count, bool)
         sides = (
             (window.row_off == 0, labels[0]),

@@ -118,6 +118,19 @@ def test_distilling_and_starting_from_a_model(asked, red_model):
     assert read_card(asked["output"]).settings == read_card(red_model).settings
 
 
+def test_blending_averages_the_weights(tmp_path, asked, red_model):
+    brief = {"recipe": "fine-tune", "from_": red_model, "changes": ["crop=32", "samples_per_epoch=8", "epochs=1"]}
+    scarpline.run("train", **asked | brief)
+    brief["changes"] += ["blend=0.25", "logit_offset=1"]
+    scarpline.run("train", **asked | brief | {"output": tmp_path / "n.safetensors"}, blend=red_model)
+    plain, partner, blended = (
+        load_file(path)["head.weight"] for path in (asked["output"], red_model, tmp_path / "n.safetensors")
+    )
+    assert not torch.equal(plain, partner)
+    torch.testing.assert_close(blended, 0.75 * plain + 0.25 * partner)
+    assert read_card(tmp_path / "n.safetensors").logit_offset == 1
+
+
 def test_empty_masks_are_refused(tmp_path, asked):
     with pytest.raises(ScarplineError, match="Every mask in .*blank"):
         scarpline.run("train", **asked | {"data": write_folder(tmp_path / "blank", value=0)})
