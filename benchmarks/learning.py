@@ -81,7 +81,9 @@ def training() -> None:
         return seconds(step, 5)
 
     show("Training, with augmentation", "Images a second", "Times a plain fp32 loop")
-    for network in ("scarp-net", "mcd-net"):
+    # First, because our loop tunes the allocator for the whole process.
+    plain = {name: plain_step(Card("m", "landslides", name), 224) for name in ("scarp-net", "mcd-net")}
+    for network in plain:
         recipe = load_recipe("scarp-net-own-data", [f"network={network}", "epochs=1", "samples_per_epoch=160"])
         card, times = Card("m", "landslides", network), []
         tiles = tile_sets(DATA / "bijie/train", "train", card, None, 0.8)
@@ -93,4 +95,4 @@ def training() -> None:
                 lambda _, times=times: times.append(time.perf_counter()),
             )
         ours = (times[19] - times[4]) / 15
-        show(network, 8 / ours, plain_step(card, recipe.crop) / ours)
+        show(network, 8 / ours, plain[network] / ours)

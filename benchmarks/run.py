@@ -102,7 +102,12 @@ def geoai() -> None:
 def qgis() -> None:
     with tempfile.TemporaryDirectory() as profile:
         runpy.run_path(ROOT / "tools/qgis_profile.py")["make_profile"](Path(profile))
-        environment = {"QGIS_CUSTOM_CONFIG_PATH": profile, "QT_QPA_PLATFORM": "offscreen", "BENCHMARK_FOLDER": profile}
+        environment = {
+            "QGIS_CUSTOM_CONFIG_PATH": profile,
+            "QT_QPA_PLATFORM": "offscreen",
+            "DISPLAY": "unused",
+            "BENCHMARK_FOLDER": profile,
+        }
         show("In QGIS", "Seconds")
         for megapixels in SIDES:
             values = f"INPUT={scene(megapixels)}", f"OUTPUT={profile}/{megapixels}.gpkg"

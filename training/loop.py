@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import ctypes
 import logging
 import math
 import os
+import platform
 import time
 import warnings
 from collections.abc import Sequence
@@ -69,6 +71,14 @@ def _moving_average(decay: float) -> WeightAveraging:
     return WeightAveraging(avg_fn=update)
 
 
+def _keep_freed_memory() -> None:
+    """glibc hands each large activation back to the system, and faulting it in again takes a third of a CPU step."""
+    if platform.libc_ver()[0] == "glibc":
+        most_mappings, trim_threshold = -4, -1  # mallopt's numbers for them
+        ctypes.CDLL(None).mallopt(most_mappings, 0)
+        ctypes.CDLL(None).mallopt(trim_threshold, 2**31 - 1)
+
+
 def _precision(device: str) -> Any:
     if device == "cuda":
         return "bf16-mixed" if torch.cuda.is_bf16_supported(including_emulation=False) else "16-mixed"
@@ -79,6 +89,8 @@ def fit(job: Job, device: str, folder: Path, listen: Listener = silent) -> list[
     """Train `job.model` in place, resuming from a checkpoint in `folder`. Returns a row for each epoch."""
     recipe, model = job.recipe, job.model
     logging.getLogger("lightning.pytorch").setLevel(logging.ERROR)
+    if device == "cpu":
+        _keep_freed_memory()
     # On a CPU, loader processes would only take cores from the network.
     loaders = min(cores() - 1, 12) if device == "cuda" else 0
     learner = Learner(model, recipe, Samples(job.training, recipe, model.card), job.validation, job.teacher, loaders)

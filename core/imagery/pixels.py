@@ -45,7 +45,7 @@ def warp(array: Array, to_source: Affine, shape: tuple[int, int], interpolation:
 
 
 def resample(source: Pixels, to_source: Affine, shape: tuple[int, int], mirror: bool = False) -> Pixels:
-    """Bilinear and antialiased. Ground beyond `source` is invalid, unless `mirror` reflects it."""
+    """Antialiased. Ground beyond `source` is invalid, unless `mirror` reflects it."""
     values, valid = source.values, source.valid.view(np.uint8)
     if not source.valid.all():
         values = _spread_into_gaps(source, math.ceil(max(map(abs, to_source[:2] + to_source[3:5]))) * 2 + 1)
@@ -54,8 +54,9 @@ def resample(source: Pixels, to_source: Affine, shape: tuple[int, int], mirror: 
         # As wide as an average over the new pixel, less the blur of the interpolation itself.
         across, down = (math.sqrt(max(step * step - 1, 0.1) / 12) for step in steps)
         values = cv2.GaussianBlur(values, (0, 0), sigmaX=across, sigmaY=down).reshape(values.shape)
+    near_own_size = min(steps) > 0.7 and max(steps) <= 1.25  # where bilinear blur would be all that changed
     return Pixels(
-        warp(values, to_source, shape, cv2.INTER_LINEAR, cv2.BORDER_REFLECT),
+        warp(values, to_source, shape, cv2.INTER_CUBIC if near_own_size else cv2.INTER_LINEAR, cv2.BORDER_REFLECT),
         warp(valid, to_source, shape, cv2.INTER_NEAREST, cv2.BORDER_REFLECT if mirror else cv2.BORDER_CONSTANT) > 0,
     )
 

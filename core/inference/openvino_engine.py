@@ -9,7 +9,7 @@ from typing import Any
 from ..contract.card import Card
 from ..imagery.pixels import Array
 from .openvino_runtime import openvino
-from .processor import cores, has_bf16
+from .processor import cores
 from .quantise import heavy_convolutions, quantise
 
 _MOST_STREAMS = 4  # each holds a tile's activations
@@ -25,7 +25,7 @@ class OpenVinoEngine:
             "NUM_STREAMS": self._streams,
             "INFERENCE_NUM_THREADS": cores(),
             "ENABLE_CPU_PINNING": False,
-            "INFERENCE_PRECISION_HINT": "bf16" if precision != "fp32" and has_bf16() else "f32",
+            "INFERENCE_PRECISION_HINT": "bf16" if precision == "bf16" else "f32",
         }
         self._compiled = openvino.Core().compile_model(graph, "CPU", settings)
 

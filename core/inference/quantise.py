@@ -1,4 +1,4 @@
-"""Rewrites a graph's heaviest convolutions in 8-bit integers. The rest stays in floating point.
+"""Rewrites a graph's heaviest convolutions in 8-bit integers. The rest stays in fp32.
 
 Depthwise and narrow layers lose the most accuracy in 8 bits and gain the least time.
 """

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import uuid
 from dataclasses import dataclass
 from typing import Any
@@ -13,7 +14,8 @@ from ..imagery.pixels import Array
 
 
 def new_uids(count: int) -> Array:
-    return np.array([str(uuid.uuid4()) for _ in range(count)], object)
+    noise = os.urandom(16 * count)  # at once, since each call lets another thread take the interpreter
+    return np.array([str(uuid.UUID(bytes=noise[at : at + 16], version=4)) for at in range(0, len(noise), 16)], object)
 
 
 @dataclass(frozen=True)

@@ -61,6 +61,7 @@ class GeoPackage:
         self.sql.create_function("wkb", 1, wkb_of, deterministic=True)
         try:
             self.layers()
+            self.sql.execute("PRAGMA cache_size = -32000")  # kB; room for the indexes of a large update
         except sqlite3.DatabaseError as error:
             self.close()
             if "locked" in str(error):

@@ -6,10 +6,8 @@ Coordinates are in pixels, with (0, 0) at the raster's upper left corner.
 from __future__ import annotations
 
 from dataclasses import dataclass, fields
-from functools import lru_cache
 from typing import Any
 
-import contourpy
 import cv2
 import numpy as np
 import shapely
@@ -54,49 +52,62 @@ def blocks(width: int, height: int, size: int) -> list[list[Window]]:
     return [[Window(left, top, across, down) for left, across in spans(width)] for top, down in spans(height)]
 
 
-_Generator: Any = contourpy.SerialContourGenerator
+_CROSS = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
 
 
-@lru_cache(maxsize=4)
-def _lattice(shape: tuple[int, int]) -> Array:
-    return np.indices(shape, np.float64)[::-1]
+def _sides(inside: Array) -> tuple[Array, Array, Array]:
+    """Each pixel side between inside and outside: the flat index of both pixels, and the next side clockwise.
+
+    `inside` needs a rim of zeros. Work follows the outlines' length, where a contouring library visits every pixel.
+    """
+    flat, outward = inside.ravel().view(bool), np.array([-inside.shape[1], 1, inside.shape[1], -1])
+    rim = np.flatnonzero((inside - cv2.erode(inside, _CROSS)).view(bool))
+    which, side = np.nonzero(~flat[rim[:, None] + outward])
+    pixel = rim[which]
+    ahead = pixel + outward[(side + 1) % 4]
+    corner = ahead + outward[side]
+    straight_or_left = np.where(flat[corner], corner * 4 + (side - 1) % 4, ahead * 4 + side)
+    following = np.where(flat[ahead], straight_or_left, pixel * 4 + (side + 1) % 4)
+    return pixel, pixel + outward[side], np.searchsorted(pixel * 4 + side, following)
+
+
+def _cycles(following: Array) -> tuple[Array, Array]:
+    """For each element, the lowest one in its cycle and the steps to it, by looking twice as far in each round."""
+    lowest, steps, reach = np.arange(len(following)), np.zeros(len(following), np.intp), 1
+    while (better := lowest[following] < lowest).any():
+        lowest, steps = np.where(better, lowest[following], lowest), np.where(better, steps[following] + reach, steps)
+        following, reach = following[following], 2 * reach
+    return lowest, steps
 
 
 def trace(levels: Array, window: Window, cut: int) -> Regions:
     """The 4-connected regions at or above `cut`. Outlines cross between pixels where the levels do."""
+    levels = cv2.copyMakeBorder(levels, 1, 1, 1, 1, cv2.BORDER_CONSTANT, value=(1,))
     inside = (levels >= cut).view(np.uint8)
     if not cv2.countNonZero(inside):
         return NO_REGIONS
-    # The class itself, since its factory spends longer checking for NaN than the tracing takes.
-    kinds = {
-        "line_type": contourpy.LineType.ChunkCombinedOffset,
-        "fill_type": contourpy.FillType.ChunkCombinedOffsetOffset,
-    }
-    plain = {"corner_mask": False, "quad_as_tri": False, "z_interp": contourpy.ZInterp.Linear}
-    generator = _Generator(*_lattice(inside.shape), inside, None, **kinds, **plain)
-    (points,), (ring_starts,), (outline_starts,) = generator.filled(0.5, 2)
-    # Each point lies midway between a pixel inside and one outside, or on an inside pixel at the window's rim.
-    low, high = np.floor(points + 1e-6).astype(np.intp), np.ceil(points - 1e-6).astype(np.intp)
-    first, second = (levels[corner[:, 1], corner[:, 0]].astype(np.float64) for corner in (low, high))
-    beside_nodata = np.minimum(first, second) == NODATA
-    crossing = np.clip((cut - 0.5 - first) / np.where(first == second, 1, second - first), 0.05, 0.95)
-    points = (
-        low
-        + (window.col_off + 0.5, window.row_off + 0.5)
-        + (high - low) * np.where(beside_nodata, 0.5, crossing)[:, None]
-    )
-    outlines = shapely.from_ragged_array(
-        shapely.GeometryType.POLYGON, points, (ring_starts.astype(np.int64), outline_starts.astype(np.int64))
-    )
-
     count, numbers = cv2.connectedComponents(inside, connectivity=4)
-    starts = ring_starts[outline_starts[:-1]].astype(np.intp)
-    own = np.maximum(*(numbers[corner[starts, 1], corner[starts, 0]] for corner in (low, high)))
-    inside[0], inside[:, 0] = 0, 0  # the neighbour counts these
+    inner, outer, following = _sides(inside)
+    ring, steps = _cycles(following)
+    # A region's topmost side lies on its shell, so the shell sorts before the holes.
+    order = np.lexsort((steps, ring, numbers.ravel()[inner]))
+    inner, outer, opens_ring = inner[order], outer[order], steps[order] == 0
+    region = numbers.ravel()[inner].astype(np.intp) - 1
+
+    high, low = (levels.ravel()[pixel].astype(np.float64) for pixel in (inner, outer))
+    crossing = np.where(low == NODATA, 0.5, np.clip((high - cut + 0.5) / (high - low), 0.05, 0.95))
+    start, end = (np.column_stack(np.divmod(pixel, levels.shape[1])[::-1]) for pixel in (inner, outer))
+    # At the window's rim an outline runs through the pixels' centres, exactly as the neighbour's does.
+    end = end.clip(1, (window.width, window.height))
+    points = start + np.array([window.col_off - 0.5, window.row_off - 0.5]) + (end - start) * crossing[:, None]
+    rings = shapely.linearrings(points, indices=np.cumsum(opens_ring) - 1)
+    outlines = shapely.polygons(rings, indices=region[opens_ring])
+
+    inside[1], inside[:, 1] = 0, 0  # the neighbour counts these
     counted = np.flatnonzero(inside.view(bool))
-    owners = numbers.ravel()[counted]
+    owners = numbers.ravel()[counted].astype(np.intp)
     pixels, sums = np.bincount(owners, minlength=count), np.bincount(owners, levels.ravel()[counted], count)
-    return Regions(outlines, pixels[own], sums[own], np.logical_or.reduceat(beside_nodata, starts))
+    return Regions(outlines, pixels[1:], sums[1:], np.bincount(region, low == NODATA) > 0)
 
 
 def on_seam(regions: Regions, window: Window) -> Array:
@@ -124,5 +135,6 @@ def footprint(levels: Array, window: Window) -> list[Any]:
     origin = Affine.translation(window.col_off + 1, window.row_off + 1)
     if across and valid[top : top + down, left : left + across].all():
         return [shapely.box(*(origin @ (left, top)), *(origin @ (left + across, top + down)))]
-    found = shapes(valid.view(np.uint8), mask=valid, transform=origin) if across else ()
-    return [shapely.geometry.shape(outline) for outline, _ in found]
+    # Half a pixel off and back, because rasterio warns about an identity transform.
+    found = shapes(valid.view(np.uint8), mask=valid, transform=origin @ Affine.translation(0.5, 0.5)) if across else ()
+    return [shapely.transform(shapely.geometry.shape(outline), lambda xy: xy - 0.5) for outline, _ in found]

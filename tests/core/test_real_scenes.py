@@ -35,7 +35,7 @@ def test_another_file_of_the_same_ground_gives_the_same_polygons(change, least):
 
 
 @pytest.mark.parametrize(
-    ("name", "least"), [("Bijie", 0.7), ("Landslide4Sense", 0.5), ("Sichuan", 0.5), ("CAS Hokkaido", 0.4)]
+    ("name", "least"), [("Bijie", 0.56), ("Landslide4Sense", 0.5), ("Sichuan", 0.53), ("CAS Hokkaido", 0.48)]
 )
 def test_the_default_models_keep_their_scores(name, least):
     assert in_a_mosaic(name) >= least

@@ -63,4 +63,5 @@ def wait_until(condition, seconds=300):
 
 
 def profile_environment(folder):
-    return {**os.environ, "QGIS_CUSTOM_CONFIG_PATH": str(folder), "QT_QPA_PLATFORM": "offscreen"}
+    # The desktop refuses to start without a DISPLAY, even offscreen, where it never opens it.
+    return {"DISPLAY": "unused", **os.environ, "QGIS_CUSTOM_CONFIG_PATH": str(folder), "QT_QPA_PLATFORM": "offscreen"}
