@@ -23,7 +23,7 @@ ROOT = Path(__file__).resolve().parents[1]
 DATA = Path(os.environ.get("SCARPLINE_DATA", ROOT.parent / "shared" / "data"))
 WORK = ROOT / "build" / "benchmarks"
 COMMAND = Path(sys.executable).with_name("scarpline")
-SIDES = {1: 1024, 17: 4096, 168: 12_960}  # by megapixels
+SIDES = {1: 1024, 17: 4096, 168: 12_960, 250: 15_800}  # by megapixels
 TRANSFORM = Affine(3, 0, 576_000, 0, -3, 4_740_000)
 WORK.mkdir(parents=True, exist_ok=True)
 

@@ -44,7 +44,7 @@ def default_model() -> None:
     with tempfile.TemporaryDirectory() as empty:
         row("17 Mpx, the very first run", 17, SCARPLINE_HOME=empty)
     extract(scene(1))
-    for megapixels in SIDES:
+    for megapixels in (1, 17, 168):
         row(f"{megapixels} Mpx", megapixels)
     for kind, name in (("16-bit", "striped 16-bit"), ("degrees", "in degrees")):
         for megapixels in (17, 168):
@@ -99,24 +99,29 @@ def geoai() -> None:
         )
 
 
+def qgis_settings(profile: str) -> dict[str, str]:
+    runpy.run_path(ROOT / "tools/qgis_profile.py")["make_profile"](Path(profile))
+    return {"QGIS_CUSTOM_CONFIG_PATH": profile, "QT_QPA_PLATFORM": "offscreen", "DISPLAY": "unused", "BENCHMARK_FOLDER": profile}
+
+
 def qgis() -> None:
     with tempfile.TemporaryDirectory() as profile:
-        runpy.run_path(ROOT / "tools/qgis_profile.py")["make_profile"](Path(profile))
-        environment = {
-            "QGIS_CUSTOM_CONFIG_PATH": profile,
-            "QT_QPA_PLATFORM": "offscreen",
-            "DISPLAY": "unused",
-            "BENCHMARK_FOLDER": profile,
-        }
+        environment = qgis_settings(profile)
         show("In QGIS", "Seconds")
-        for megapixels in SIDES:
+        for megapixels in (1, 17, 168):
             values = f"INPUT={scene(megapixels)}", f"OUTPUT={profile}/{megapixels}.gpkg"
             show(
                 f"qgis_process, {megapixels} Mpx",
                 run(*IN_QGIS, "qgis_process", "run", "scarpline:extractlandslides", "--", *values, **environment)[0],
             )
+
+
+def dock() -> None:
+    """On a scene that gives over 50,000 polygons."""
+    with tempfile.TemporaryDirectory() as profile:
         desktop = "qgis", "--nologo", "--profiles-path", profile, "--code", Path(__file__).with_name("in_qgis.py")
-        run(*IN_QGIS, *desktop, BENCHMARK_IMAGE=str(scene(168)), **environment)
+        run(*IN_QGIS, *desktop, BENCHMARK_IMAGE=str(scene(250)), **qgis_settings(profile))
+        show("In the dock, on 250 Mpx", "Seconds")
         show("The network alone on 1 Mpx", network_seconds(find_model(None, None, 3).path, 1000))
         for name, figure in json.loads((Path(profile) / "dock.json").read_text()).items():
             show(name, figure)
@@ -141,7 +146,7 @@ def gigapixel() -> None:
 
 SECTIONS = {
     section.__name__: section
-    for section in (default_model, new_threshold, mcd, geoai, qgis, gigapixel, learning.scan, learning.training)
+    for section in (default_model, new_threshold, mcd, geoai, qgis, dock, gigapixel, learning.scan, learning.training)
 }
 
 if __name__ == "__main__":
