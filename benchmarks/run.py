@@ -101,7 +101,12 @@ def geoai() -> None:
 
 def qgis_settings(profile: str) -> dict[str, str]:
     runpy.run_path(ROOT / "tools/qgis_profile.py")["make_profile"](Path(profile))
-    return {"QGIS_CUSTOM_CONFIG_PATH": profile, "QT_QPA_PLATFORM": "offscreen", "DISPLAY": "unused", "BENCHMARK_FOLDER": profile}
+    return {
+        "QGIS_CUSTOM_CONFIG_PATH": profile,
+        "QT_QPA_PLATFORM": "offscreen",
+        "DISPLAY": "unused",
+        "BENCHMARK_FOLDER": profile,
+    }
 
 
 def qgis() -> None:

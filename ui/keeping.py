@@ -36,11 +36,9 @@ def _copy(old: Path, new: Path) -> None:
                 for file in (path for path in (raster, raster.with_name(f"{raster.stem}.before.tif")) if path.exists()):
                     place.mkdir(parents=True, exist_ok=True)
                     shutil.copyfile(file, place / file.name)
+                statement = f"UPDATE {SURVEYED} SET probability = ? WHERE run = ?"  # nosec B608
                 with copy:
-                    copy.execute(
-                        f"UPDATE {SURVEYED} SET probability = ? WHERE run = ?",
-                        (f"{folder.name}/{run}/{raster.name}", run),
-                    )  # nosec B608
+                    copy.execute(statement, (f"{folder.name}/{run}/{raster.name}", run))
         draft.replace(new)
     finally:
         draft.unlink(missing_ok=True)

@@ -3,6 +3,7 @@
 WALK_FOLDER holds scene.tif and dem.tif. It receives a screenshot of each step, and outcome.txt.
 """
 
+import faulthandler
 import os
 import sys
 import time
@@ -168,6 +169,7 @@ def walk():
 
 
 def main():
+    faulthandler.enable(sys.__stderr__)
     faults = []
     sys.excepthook = lambda *fault: faults.append("".join(traceback.format_exception(*fault)))
     try:
