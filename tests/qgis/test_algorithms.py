@@ -196,7 +196,7 @@ def test_compare_and_train(tmp_path, extract, image, red_model, project):
         "FROM": red_model,
         "IMAGE": image,
         "LABELS": inventory,
-        "CHANGES": "crop=64\nsamples_per_epoch=8",
+        "CHANGES": "crop=64\nsamples_per_epoch=8\nfreeze_norms=true",
     }
     assert processing.run("scarpline:trainmodel", {"NEW_NAME": "from polygons", **training})["NAME"] == "from polygons"
     assert len(areas(extract(MODEL="from polygons")["OUTPUT"])) == 3

@@ -169,7 +169,14 @@ def test_fine_tuning_learns_from_verdicts(tmp_path, own_home, extract, red_model
     image = picture(256, 256, *((8 + 32 * (n % 8), 8 + 32 * (n // 8), 14, 14) for n in range(64)))
     image[2, :, np.arange(256) % 64 >= 32] = 250  # every other column of patches is purple roofs
     inventory = extract(write_raster(tmp_path / "a.tif", image))
-    changes = ["crop=64", "samples_per_epoch=240", "learning_rate=0.01", "augmentation.colour=0", "loss.anchor=0.01"]
+    changes = [
+        "crop=64",
+        "samples_per_epoch=240",
+        "learning_rate=0.01",
+        "augmentation.colour=0",
+        "loss.anchor=0.01",
+        "freeze_norms=true",
+    ]
     asked = {"inventory": inventory, "model": red_model, "device": "cpu", "changes": changes}
     with pytest.raises(ScarplineError, match="too few reviewed"):
         scarpline.run("finetune", **asked)
@@ -216,7 +223,7 @@ def test_each_network_overfits_a_few_real_tiles(tmp_path, name):
         "resize=true",
         "batch_size=4",
         "epochs=1",
-        "samples_per_epoch=320",
+        "samples_per_epoch=600",
         "learning_rate=4e-3",
         "loss.batch_dice=1",
         plain,
