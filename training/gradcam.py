@@ -15,13 +15,13 @@ from ..core.contract.catalog import find_model
 from ..core.contract.errors import ScarplineError
 from ..core.contract.progress import Listener
 from ..core.contract.requests import GradCam
+from ..core.imagery.pictures import as_rgb, write_png
 from ..core.imagery.pixels import Array, Pixels
 from ..core.imagery.source import open_raster
-from ..core.inventory.overlay import write_png
 from ..core.models.file import Model, as_input, load_model
 from ..core.staging import staged
 from .folders import folder_tiles
-from .sheet import as_rgb, captioned, sheet
+from .sheet import captioned, sheet
 
 _LONGEST_SIDE = 1024
 
@@ -36,7 +36,7 @@ def grad_cam(model: Model, image: Pixels, branch: str) -> Array:
     seen: list[Tensor] = []
     if module is not None:
         with module.register_forward_hook(lambda *arguments: seen.append(arguments[2])):
-            logits = model(as_input(torch.from_numpy(tile.values[None])))[..., :height, :width]
+            logits = model.at_own_scale(as_input(torch.from_numpy(tile.values[None])))[..., :height, :width]
     if not seen or not isinstance(seen[0], Tensor) or seen[0].dim() != 4:
         raise ScarplineError(f"{branch!r} gives no feature map. The branches are: {', '.join(branches_of(model))}.")
     # With nothing found, explain what came closest.

@@ -9,13 +9,14 @@ from typing import Any
 
 from .errors import ScarplineError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 METADATA_KEY = "scarpline"
 LANDFORMS = ("landslides", "moraines")
 RGB = ("red", "green", "blue")
 TILE_MULTIPLE = 32  # every network's stride divides it
 _LARGEST_HEADER = 16_000_000
 _LARGEST_TILE = 4096
+_LARGEST_WHOLE_TILE = 128
 
 
 @dataclass(frozen=True)
@@ -34,12 +35,13 @@ class Card:
     overlap: int = 64
     threshold: float = 0.5
     logit_offset: float = 0.0  # calibration, so that the same threshold suits every model
+    half_scale: float = 0.0  # the share, in the logits, of a second look at the tile at half its size
     precisions: tuple[str, ...] = ()  # those that scored within half a point of fp32 on labelled data
     region: str = ""
     training_data: tuple[dict[str, Any], ...] = ()
     scores: dict[str, float] = field(default_factory=dict)
     notes: str = ""
-    format_version: int = FORMAT_VERSION
+    format_version: int = FORMAT_VERSION  # of the file that it was read from
 
     def __post_init__(self) -> None:
         finest, coarsest = self.pixel_size_m
@@ -56,14 +58,20 @@ class Card:
             f"overlap must be a multiple of {TILE_MULTIPLE}, up to half a tile": (
                 0 <= self.overlap <= self.tile_size / 2 and self.overlap % TILE_MULTIPLE == 0
             ),
+            "half_scale must be at least 0 and below 1": 0 <= self.half_scale < 1,
             "threshold must lie between 0 and 1": 0 < self.threshold < 1,
         }
         for rule, holds in rules.items():
             if not holds:
                 raise ValueError(rule)
 
+    @property
+    def whole_tiles(self) -> bool:
+        """Small tiles are not cut at an image's edge: an engine built for one size runs them up to twice as fast."""
+        return self.tile_size <= _LARGEST_WHOLE_TILE
+
     def to_json(self) -> str:
-        return json.dumps(asdict(self))
+        return json.dumps(asdict(self) | {"format_version": FORMAT_VERSION})
 
     def working_pixel_size(self, native_m: float) -> float:
         """The pixel size at which this model sees an image: its own, unless that is out of range."""

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import os
 import sys
+import time
+from contextlib import suppress
 from pathlib import Path
 
 PACKAGE = Path(__file__).resolve().parents[2]
@@ -27,10 +29,15 @@ def user_models() -> Path:
     return home() / "models"
 
 
-def cache(purpose: str) -> Path:
-    """A folder whose contents may be deleted whenever nothing is running."""
+def cache(purpose: str, kept_for_days: float | None = None) -> Path:
+    """A folder whose contents may be deleted whenever nothing is running. Files past that age go now."""
     folder = home() / "cache" / purpose
     folder.mkdir(parents=True, exist_ok=True)
+    if kept_for_days:
+        for file in folder.iterdir():
+            with suppress(OSError):  # another run has it open, or was quicker
+                if time.time() - file.stat().st_mtime > kept_for_days * 24 * 3600:
+                    file.unlink()
     return folder
 
 

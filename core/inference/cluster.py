@@ -18,7 +18,7 @@ from ..contract.progress import Listener, Progress
 from ..contract.redaction import redact
 from ..imagery.scene import Scene, SceneReader
 from .engine import Engine
-from .engines import stored_model
+from .engine_cache import stored_model
 from .journal import Results, packed, unpacked
 from .local import compute_tiles
 from .precision import engine_for

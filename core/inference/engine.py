@@ -22,7 +22,7 @@ class Engine(Protocol):
 
 
 def tiling_for(card: Card, width: int, height: int, phase: tuple[int, int] = (0, 0)) -> Tiling:
-    return Tiling(width, height, card.tile_size, card.overlap, phase)
+    return Tiling(width, height, card.tile_size, card.overlap, phase, card.whole_tiles)
 
 
 _FLIPS: tuple[tuple[int, ...], ...] = ((), (0,), (1,), (0, 1))

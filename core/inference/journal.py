@@ -16,12 +16,13 @@ from .tiling import Window
 
 Results = Generator[Array | None, None, None]
 Compute = Callable[[Iterable[Window]], Results]
-_WORTH_KEEPING_S = 5.0
-_KEPT_FOR_S = 14 * 24 * 3600
+_WORTH_KEEPING_S = 20.0
+_KEPT_FOR_DAYS = 14
 
 
 def packed(levels: Array | None) -> bytes:
-    return zlib.compress(b"" if levels is None else levels.tobytes(), 1)
+    packer = zlib.compressobj(strategy=zlib.Z_RLE)  # as small as deflate's fastest on levels, and quicker
+    return packer.compress(b"" if levels is None else levels.tobytes()) + packer.flush()
 
 
 def unpacked(data: bytes, window: Window) -> Array | None:
@@ -34,11 +35,7 @@ class Journal:
 
     def __init__(self, identity: str) -> None:
         """`identity` must hold everything that the levels depend on."""
-        folder = cache("interrupted")
-        for old in folder.iterdir():
-            if time.time() - old.stat().st_mtime > _KEPT_FOR_S:
-                old.unlink(missing_ok=True)
-        self._path = folder / hashlib.sha256(identity.encode()).hexdigest()[:32]
+        self._path = cache("interrupted", _KEPT_FOR_DAYS) / hashlib.sha256(identity.encode()).hexdigest()[:32]
         self._places: dict[int, tuple[int, int]] = {}
         self._end = 0
         if self._path.exists():

@@ -16,9 +16,9 @@ _MOST_STREAMS = 4  # each holds a tile's activations
 
 
 class OpenVinoEngine:
-    def __init__(self, card: Card, graph: Any, precision: str) -> None:
-        """`precision` is "fp32", "bf16", or "int8" for a quantised graph."""
-        self.card, self.description = card, f"CPU (OpenVINO, {precision})"
+    def __init__(self, card: Card, graph: Any, precision: str, quantised: bool = False) -> None:
+        """`precision` is "fp32" or "bf16". It holds for the layers that are not quantised."""
+        self.card, self.description = card, f"CPU (OpenVINO, {'int8' if quantised else precision})"
         # Whole tiles side by side keep cores busier than one tile shared between them.
         self._streams = min(cores(), _MOST_STREAMS)
         settings = {
@@ -34,13 +34,13 @@ class OpenVinoEngine:
         return cls(card, openvino.Core().read_model(onnx), precision)
 
     @classmethod
-    def quantised(cls, card: Card, onnx: bytes, samples: Sequence[Array]) -> OpenVinoEngine | None:
+    def quantised(cls, card: Card, onnx: bytes, samples: Sequence[Array], rest: str) -> OpenVinoEngine | None:
         """None for a network that would gain nothing."""
         graph = openvino.Core().read_model(onnx)
         if not heavy_convolutions(graph):
             return None
         quantise(graph, samples)
-        return cls(card, graph, "int8")
+        return cls(card, graph, rest, quantised=True)
 
     def _start(self, tile: Array) -> Any:
         request = self._compiled.create_infer_request()

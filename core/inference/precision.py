@@ -15,11 +15,11 @@ from ..imagery.pixels import Array
 from ..imagery.scene import Scene, SceneReader
 from .devices import choose_device
 from .engine import Engine, tiling_for
-from .engines import half_precision, open_engine, quantised_engine
+from .engines import half_precision, held_in_half, open_engine, quantised_engine
 
 _SAMPLES = 4
 _MOST_TRIED = 64  # tiles, in looking for some with data
-_WORTH_TESTING = {"half": 8, "int8": 48}  # tiles; in a smaller scene, the test costs more than it saves
+_WORTH_TESTING = {"half": 8, "int8": 160}  # tiles; in a smaller scene, the test costs more than it saves
 
 
 def agrees(exact: Sequence[Array], quick: Sequence[Array], threshold: float) -> bool:
@@ -43,8 +43,7 @@ def sample_tiles(scene: Scene) -> list[Array]:
 def engine_for(scene: Scene, model: Path, device: str, precision: str) -> Engine:
     """A card names the precisions that held on labelled data. Any other must first agree with fp32 on this scene."""
     device, card = choose_device(device), read_card(model)
-    half = half_precision(device)
-    if precision in ("fp32", "half") or (precision == "auto" and half in card.precisions):
+    if precision in ("fp32", "half") or (precision == "auto" and held_in_half(card, device)):
         return open_engine(model, device, precision)
     count = len(tiling_for(card, scene.grid.width, scene.grid.height))
     samples = sample_tiles(scene) if precision == "int8" or count >= _WORTH_TESTING["half"] else []
@@ -57,7 +56,7 @@ def engine_for(scene: Scene, model: Path, device: str, precision: str) -> Engine
             )
         return integer
     exact = open_engine(model, device, "fp32")
-    if not samples or not (integer or half != "fp32"):
+    if not samples or not (integer or half_precision(device) != "fp32"):
         return exact
     expected = list(exact.run(samples))
     if integer and agrees(expected, list(integer.run(samples)), card.threshold):

@@ -16,7 +16,7 @@ from ..imagery.scene import Scene, SceneReader
 from ..inventory.before import scar_or_bare
 from .cluster import Job, compute_on_cluster
 from .engine import tiling_for
-from .engines import file_hash
+from .engine_cache import file_hash
 from .journal import Compute, Journal, Results
 from .local import compute_tiles
 from .precision import engine_for

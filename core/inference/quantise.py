@@ -1,6 +1,6 @@
-"""Rewrites a graph's heaviest convolutions in 8-bit integers. The rest stays in fp32.
+"""Rewrites a graph's heaviest convolutions in 8-bit integers.
 
-Depthwise and narrow layers lose the most accuracy in 8 bits and gain the least time.
+Depthwise, pointwise and narrow layers lose the most accuracy in 8 bits and gain the least time.
 """
 
 from __future__ import annotations
@@ -13,8 +13,7 @@ import numpy as np
 from ..imagery.pixels import Array
 from .openvino_runtime import openvino, opset
 
-_LEAST_WEIGHTS = 200_000
-_LEAST_WIDTH = 192
+_LEAST_WEIGHTS = 100_000
 
 
 def heavy_convolutions(graph: Any) -> list[Any]:
@@ -22,7 +21,7 @@ def heavy_convolutions(graph: Any) -> list[Any]:
     for node in graph.get_ordered_ops():
         if node.get_type_name() == "Convolution" and node.input_value(1).get_node().get_type_name() == "Constant":
             shape = list(node.input_value(1).get_shape())
-            if min(shape[:2]) >= _LEAST_WIDTH and np.prod(shape) >= _LEAST_WEIGHTS:
+            if shape[-1] > 1 and np.prod(shape) >= _LEAST_WEIGHTS:
                 found.append(node)
     return found
 

@@ -28,16 +28,19 @@ class Window(NamedTuple):
 
 @dataclass(frozen=True)
 class Tiling:
-    """Tiles start at `-phase` and step by `size - overlap`. The outer ones are cut to just cover the grid."""
+    """Tiles start at `-phase` and step by `size - overlap`. Unless `whole`, the outer ones just cover the grid."""
 
     width: int
     height: int
     size: int
     overlap: int
     phase: tuple[int, int] = (0, 0)  # rows, columns
+    whole: bool = False
 
     def _spans(self, length: int, phase: int) -> list[tuple[int, int]]:
         starts = range(-phase, max(length - self.overlap, 1 - phase), self.size - self.overlap)
+        if self.whole:
+            return [(start, self.size) for start in starts]
         first, last = -(phase % TILE_MULTIPLE), length + (-phase - length) % TILE_MULTIPLE
         return [(max(start, first), min(start + self.size, last) - max(start, first)) for start in starts]
 

@@ -8,9 +8,11 @@ import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save
 from torch import Tensor, nn
+from torch.nn import functional
 
-from ..contract.card import METADATA_KEY, Card, read_card
+from ..contract.card import METADATA_KEY, TILE_MULTIPLE, Card, read_card
 from ..contract.errors import ScarplineError
+from ..networks.base import enlarged_logits
 from ..networks.registry import build_network
 
 
@@ -27,8 +29,18 @@ class Model(nn.Module):
         for name in ("mean", "std"):
             self.register_buffer(name, torch.tensor(getattr(card, name)).view(1, -1, 1, 1), persistent=False)
 
-    def forward(self, image: Tensor) -> Tensor:
+    def at_own_scale(self, image: Tensor) -> Tensor:
         return self.network((image - self.mean) / self.std) + self.card.logit_offset
+
+    def forward(self, image: Tensor) -> Tensor:
+        logits, share = self.at_own_scale(image), self.card.half_scale
+        if self.training or not share:
+            return logits
+        # At half the size the network sees twice as far, and makes other mistakes.
+        rows, columns = image.shape[2:]
+        small = functional.avg_pool2d(image, 2) - self.mean
+        padded = functional.pad(small, [0, columns // 2 % TILE_MULTIPLE, 0, rows // 2 % TILE_MULTIPLE]) + self.mean
+        return (1 - share) * logits + share * enlarged_logits(self.at_own_scale(padded))[..., :rows, :columns]
 
 
 def as_input(tiles: Tensor) -> Tensor:

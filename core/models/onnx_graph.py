@@ -13,7 +13,6 @@ import torch
 from torch import Tensor, nn
 
 from ..contract.catalog import find_model
-from ..contract.errors import ScarplineError
 from ..contract.probability import LEVELS
 from ..contract.progress import Listener
 from ..contract.requests import ExportModel
@@ -61,9 +60,15 @@ def _traced(module: nn.Module, example: Tensor, free_axes: dict[str, dict[int, s
 
 
 def engine_graph(model: Model) -> bytes:
-    """Takes one 8-bit (1, row, column, band) tile of any size."""
-    example = torch.zeros(1, 64, 96, len(model.card.bands), dtype=torch.uint8)
-    return _traced(_Levels(model), example, {"image": {1: "rows", 2: "columns"}, "result": {2: "rows", 3: "columns"}})
+    """Takes one 8-bit (1, row, column, band) tile. Empty if no one graph could take all of the model's tiles."""
+    card = model.card
+    if card.whole_tiles:
+        shape, free_axes = (card.tile_size, card.tile_size), {}
+    elif model.network.graph_takes_any_size:
+        shape, free_axes = (64, 96), {"image": {1: "rows", 2: "columns"}, "result": {2: "rows", 3: "columns"}}
+    else:
+        return b""
+    return _traced(_Levels(model), torch.zeros(1, *shape, len(card.bands), dtype=torch.uint8), free_axes)
 
 
 def portable_graph(model: Model, size: int) -> bytes:
@@ -75,8 +80,6 @@ def portable_graph(model: Model, size: int) -> bytes:
 def export_model(request: ExportModel, _: Listener) -> dict[str, Any]:
     model = load_model(find_model(request.model).path)
     card = model.card
-    if not model.network.exportable:
-        raise ScarplineError(f"{card.network} cannot be exported: ONNX has no operator for the selective scan.")
     with staged(Path(request.output), request.overwrite) as draft:
         graph = onnx.load_from_string(portable_graph(model, card.tile_size))
         deepness = {

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import ClassVar
 
 from torch import Tensor, nn
@@ -10,7 +11,7 @@ from torch.nn import functional
 
 class Network(nn.Module):
     stride: ClassVar[int] = 32  # tile sizes must be a multiple of it
-    exportable: ClassVar[bool] = True  # to ONNX
+    graph_takes_any_size: ClassVar[bool] = True  # once it is exported to ONNX
     branches: ClassVar[dict[str, str]] = {}  # name -> the module that Grad-CAM looks at
 
     def load_pretrained(self) -> None:
@@ -34,8 +35,7 @@ def channel_means(features: Tensor) -> Tensor:
     return features.permute(0, 2, 3, 1).mean((1, 2))
 
 
-def doubled_logits(logits: Tensor) -> Tensor:
-    """As `doubled`, for one channel. Engines vectorise over channels, so each axis in turn stands in for them."""
-    taller = functional.interpolate(logits.float().permute(0, 3, 2, 1), scale_factor=(2.0, 1.0), mode="bilinear")
-    wider = functional.interpolate(taller.permute(0, 2, 1, 3), scale_factor=(2.0, 1.0), mode="bilinear")
-    return wider.permute(0, 3, 1, 2)
+def enlarged_logits(logits: Tensor, factor: float = 2.0, align_corners: bool = False) -> Tensor:
+    """Bilinear, for one channel. Engines vectorise over channels, so each axis in turn stands in for them."""
+    longer = partial(functional.interpolate, scale_factor=(factor, 1.0), mode="bilinear", align_corners=align_corners)
+    return longer(longer(logits.float().permute(0, 3, 2, 1)).permute(0, 2, 1, 3)).permute(0, 3, 1, 2)

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from .base import Network, conv_unit
+from .base import Network, conv_unit, enlarged_logits
 from .depthwise import speed_up_depthwise
 
 # Expansion, channels, repeats and stride. The 160-channel stage gives up its stride, for 1/16 in all.
@@ -91,8 +91,29 @@ class Aspp(nn.Module):
         return self.conv_cat(torch.cat([*local, whole.expand_as(local[0])], 1))
 
 
-def _enlarged(features: Tensor) -> Tensor:
-    return functional.interpolate(features, scale_factor=4.0, mode="bilinear", align_corners=True)
+def _enlarging_taps(features: Tensor, axis: int) -> Tensor:
+    """(4 x size, size x 3): what each cell adds to the enlarged axis through each tap of a padded kernel of 3."""
+    size, device = features.shape[axis], features.device
+    cells = torch.arange(size, device=device)
+    places = (torch.arange(4 * size, device=device)[:, None, None] + torch.arange(-1, 2, device=device)).float()
+    nearness = (1 - (places * (size - 1) / (4 * size - 1) - cells[:, None]).abs()).clamp(min=0)
+    return (nearness * ((places >= 0) & (places < 4 * size))).flatten(1)
+
+
+def convolved_enlargement(features: Tensor, kernel: Tensor) -> Tensor:
+    """A padded 3 x 3 convolution of the map enlarged four times, corner to corner, for a seventh of the work.
+
+    Both steps are linear, so channels are mixed while the map is small, and each axis is enlarged after.
+    """
+    batch, _, rows, columns = features.shape
+    outputs = int(kernel.shape[0])
+    cells = features.permute(0, 2, 3, 1)
+    by_row = torch.stack(
+        [functional.linear(cells, taps.permute(2, 0, 1).flatten(0, 1)) for taps in kernel.unbind(2)], 2
+    )
+    wide = _enlarging_taps(features, 3) @ by_row.reshape(batch * rows * 3, columns * 3, outputs)
+    whole = _enlarging_taps(features, 2) @ wide.reshape(batch, rows * 3, -1)
+    return whole.reshape(batch, 4 * rows, 4 * columns, outputs).permute(0, 3, 1, 2)
 
 
 class McdNet(Network):
@@ -130,13 +151,16 @@ class McdNet(Network):
     def _coarse_logits(self, image: Tensor) -> Tensor:
         low, deep = self.backbone(image)
         context = self.aspp_attention(self.aspp(self.backbone_attention(deep)))
-        return self.cls_conv(self.cat_conv(torch.cat([_enlarged(context), self.shortcut_conv(low)], 1))).float()
+        first = self.cat_conv[0]
+        of_context, of_detail = first.weight.split([256, 48], 1)
+        mixed = functional.conv2d(self.shortcut_conv(low), of_detail, first.bias, padding=1)
+        return self.cls_conv(self.cat_conv[1:](mixed + convolved_enlargement(context, of_context))).float()
 
     def class_logits(self, image: Tensor) -> Tensor:
         """Background and moraine, as the authors' network gives them."""
-        return _enlarged(self._coarse_logits(image))
+        return functional.interpolate(self._coarse_logits(image), scale_factor=4.0, mode="bilinear", align_corners=True)
 
     def forward(self, image: Tensor) -> Tensor:
         """The difference of the two logits, whose sigmoid is their softmax."""
         logits = self._coarse_logits(image)
-        return _enlarged(logits[:, 1:] - logits[:, :1])
+        return enlarged_logits(logits[:, 1:] - logits[:, :1], 4.0, align_corners=True)

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from .afem import Afem
-from .base import Network, conv_unit, doubled
+from .base import Network, conv_unit, doubled, enlarged_logits
 from .omm import ConvFfn, Omvss, on_planes
 
 
@@ -40,7 +40,7 @@ class _Fusion(nn.Module):
 
 
 class MscgNet(Network):
-    exportable = False
+    graph_takes_any_size = False
     branches: ClassVar = {"mamba": "context.2", "cnn": "detail.2", "fused": "decoder.1"}
 
     def __init__(
@@ -89,4 +89,4 @@ class MscgNet(Network):
         features = fused.pop()
         for fusion in self.decoder:
             features = fusion(features, fused.pop())
-        return doubled(self.head(features).float())
+        return enlarged_logits(self.head(features))

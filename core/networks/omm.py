@@ -39,7 +39,7 @@ def route_order(route: str, height: int, width: int, device: torch.device | None
         down, across = torch.arange(height, device=device)[:, None], torch.arange(width, device=device)
         cells = cells.gather(1, (across + (down if name == "diagonal" else -down)) % width)
     if not name.endswith("rows"):
-        cells = cells.T
+        cells = cells.t()
     if name.startswith("winding"):
         cells = cells.clone()
         cells[1::2] = cells[1::2].flip(1)
@@ -93,10 +93,8 @@ class S6(nn.Module):
 
     def forward(self, features: Tensor) -> Tensor:
         orders = [route_order(route, *features.shape[1:3], features.device) for route in self.routes]  # type: ignore[call-arg]
-        pairs = [
-            (order, torch.empty_like(order).scatter_(0, order, torch.arange(len(order), device=order.device)))
-            for order in orders
-        ]
+        places = torch.arange(orders[0].shape[0], device=features.device)
+        pairs = [(order, places.scatter(0, order, places)) for order in orders]
         flat = features.flatten(1, 2)
         signal = torch.stack([_Reorder.apply(flat, order, inverse) for order, inverse in pairs], 1)
         coarse_step, write, read = (signal @ self.project).split(self._sizes, -1)

@@ -7,11 +7,13 @@ the tile's size.
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import ClassVar
+from functools import partial
+from typing import Any, ClassVar
 
 from torch import Tensor, nn
+from torch.nn import functional
 
-from .base import Network, conv_unit, doubled, doubled_logits
+from .base import Network, conv_unit, doubled, enlarged_logits
 from .depthwise import DepthwiseConv
 from .encoders import timm_encoder
 
@@ -47,26 +49,33 @@ class ScarpNet(Network):
         encoder: str = "mobilenetv2_100.ra_in1k",
         widths: Sequence[int] = (128, 96, 48, 32, 16),
         drop_path: float = 0.0,
+        stages: int | None = None,
     ) -> None:
-        """`widths` are the decoder's, from 1/32 of the tile's size to 1/2."""
+        """`widths` are the decoder's, from 1/32 of the tile's size to 1/2. `stages` cuts the encoder short."""
         super().__init__()
-        self._source = (encoder, bands)
-        self.encoder = timm_encoder(encoder, bands, False, **({"drop_path_rate": drop_path} if drop_path else {}))
-        skips = self.encoder.feature_info.channels()
+        options: dict[str, Any] = {"drop_path_rate": drop_path} if drop_path else {}
+        if stages:
+            options["out_indices"] = range(stages)
+        self._build_encoder = partial(timm_encoder, encoder, bands, **options)
+        self.encoder = self._build_encoder()
+        skips, reductions = self.encoder.feature_info.channels(), self.encoder.feature_info.reduction()
+        if reductions[-1] < 16:
+            raise ValueError("the encoder must reach 1/16 of the tile's size")
         # Encoders that begin with 4 x 4 patches offer nothing at half size.
-        self.stem = conv_unit(bands, widths[-1], stride=2) if len(skips) == 4 else None
-        skips = [widths[-1], *skips][-5:][::-1]
+        self.stem = conv_unit(bands, widths[-1], stride=2) if reductions[0] == 4 else None
+        self._pools = reductions[-1] == 16
+        skips = [widths[-1], *skips, *skips[-1:] * self._pools][-5:][::-1]
         self.context = nn.Sequential(conv_unit(skips[0], widths[0], 1), _Context(widths[0]))
         self.levels = nn.ModuleList(map(_Level, widths[:-1], skips[1:], widths[1:]))
         self.head = nn.Conv2d(widths[-1], 1, 1)
         nn.init.constant_(self.head.get_parameter("bias"), -2.5)  # most ground is not landslide
 
     def load_pretrained(self) -> None:
-        self.encoder.load_state_dict(timm_encoder(*self._source, pretrained=True).state_dict())
+        self.encoder.load_state_dict(self._build_encoder(pretrained=True).state_dict())
 
     def forward(self, image: Tensor) -> Tensor:
         skips = ([self.stem(image)] if self.stem else []) + self.encoder(image)
-        features = self.context(skips.pop())
+        features = self.context(functional.avg_pool2d(skips[-1], 2) if self._pools else skips.pop())
         for level in self.levels:
             features = level(features, skips.pop())
-        return doubled_logits(self.head(features))
+        return enlarged_logits(self.head(features))

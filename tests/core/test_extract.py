@@ -130,9 +130,9 @@ def test_an_interrupted_run_resumes_from_its_finished_tiles(tmp_path, extract, m
 
 
 @settings(max_examples=60, derandomize=True, deadline=None)
-@given(st.integers(1, 330), st.integers(1, 330), st.sampled_from([0, 32, 64]), st.integers(0, 63), st.integers(0, 63))
-def test_blending_agreeing_tiles_gives_back_the_image(width, height, overlap, down, across):
-    tiling = Tiling(width, height, 128, overlap, (down, across))
+@given(*[st.integers(1, 330)] * 2, st.sampled_from([0, 32, 64]), *[st.integers(0, 63)] * 2, st.booleans())
+def test_blending_agreeing_tiles_gives_back_the_image(width, height, overlap, down, across, whole):
+    tiling = Tiling(width, height, 128, overlap, (down, across), whole)
     padded = np.random.default_rng(0).integers(1, 256, (600, 600), np.uint8)
     tiles = [padded[w.row_off + down :, w.col_off + across :][: w.height, : w.width] for w in tiling]
     result = np.zeros((height, width), int)

@@ -1,6 +1,8 @@
 import json
+import os
 import threading
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -14,11 +16,13 @@ from scenes import picture, read, write_raster
 import scarpline
 from scarpline import ScarplineError
 from scarpline.core.contract.card import read_card
+from scarpline.core.contract.catalog import find_model
 from scarpline.core.contract.places import cache
 from scarpline.core.inference import devices, engines
+from scarpline.core.inference.engine_cache import cached_bytes
 from scarpline.core.inference.torch_engine import TorchEngine
 from scarpline.core.models import published
-from scarpline.core.models.file import load_model
+from scarpline.core.models.file import load_model, save_model
 from scarpline.core.networks.registry import build_network
 
 
@@ -89,10 +93,29 @@ def test_bad_model_files_are_refused_by_name(tmp_path, extract, red_model, fault
     if fault in ("cut", "junk"):
         path.write_bytes(red_model.read_bytes()[:-99] if fault == "cut" else b"\xff" * 99)
     else:
-        card = json.dumps({**json.loads(read_card(red_model).to_json()), "format_version": 2, "more": 1})
+        card = json.dumps({**json.loads(read_card(red_model).to_json()), "format_version": 99, "more": 1})
         save_file(load_file(red_model), path, {"scarpline": card} if fault == "newer" else None)
     with pytest.raises(ScarplineError, match=f"bad.safetensors.*{message}"):
         extract(write_raster(tmp_path / "a.tif", picture(9, 9)), model=path)
+
+
+def test_a_model_file_of_format_1_opens(tmp_path, red_model):
+    card = json.loads(read_card(red_model).to_json()) | {"format_version": 1}
+    del card["half_scale"]
+    save_file(load_file(red_model), tmp_path / "old.safetensors", {"scarpline": json.dumps(card)})
+    assert load_model(tmp_path / "old.safetensors").card == replace(read_card(red_model), format_version=1)
+
+
+@pytest.mark.parametrize("shape", [(64, 128), (32, 96)])
+def test_the_second_look_lies_on_the_first(tmp_path, red_model, shape):
+    model = load_model(red_model)
+    tile = picture(*shape, (8, 12, 16, 20)).transpose(1, 2, 0).copy()
+    model.card = replace(model.card, half_scale=0.99, tile_size=160)
+    save_model(model, tmp_path / "m.safetensors")
+    for engine in (TorchEngine(model, "cpu", "fp32"), engines.open_engine(tmp_path / "m.safetensors", "cpu", "fp32")):
+        (levels,) = engine.run([tile])
+        assert np.count_nonzero((levels >= 128) != (tile[..., 0] > tile[..., 1])) <= 4
+        assert len(np.unique(levels)) > 2  # softened by enlarging
 
 
 def test_export_for_deepness(tmp_path, red_model):
@@ -108,11 +131,28 @@ def test_export_for_deepness(tmp_path, red_model):
     assert classes.argmax(1).sum() == 200
 
 
+def test_the_bundled_mscg_net_exports_with_its_scan(tmp_path):
+    scarpline.run("models export", model="mscg-net", output=tmp_path / "m.onnx")
+    images = torch.rand(2, 3, 128, 128, generator=torch.Generator().manual_seed(0))
+    (classes,) = onnxruntime.InferenceSession(tmp_path / "m.onnx").run(None, {"image": images.numpy()})
+    expected = load_model(find_model("mscg-net").path)(images).detach()
+    torch.testing.assert_close(torch.from_numpy(classes[:, 1:]), expected.sigmoid(), rtol=1e-2, atol=1e-6)
+
+
 def test_a_damaged_engine_cache_is_rebuilt(own_home):
-    assert engines.cached_bytes("key", lambda: b"first") == engines.cached_bytes("key", lambda: b"second") == b"first"
+    assert cached_bytes("key", lambda: b"first") == cached_bytes("key", lambda: b"second") == b"first"
     (entry,) = cache("engines").iterdir()
     entry.write_bytes(entry.read_bytes()[:-1])
-    assert engines.cached_bytes("key", lambda: b"third") == b"third"
+    assert cached_bytes("key", lambda: b"third") == b"third"
+
+
+def test_old_engines_are_cleared_away(own_home):
+    cached_bytes("old", lambda: b"old")
+    (entry,) = cache("engines").iterdir()
+    os.utime(entry, (0, 0))
+    cached_bytes("new", lambda: b"new")
+    assert not entry.exists()
+    assert cached_bytes("new", lambda: b"made again") == b"new"
 
 
 def test_the_choice_of_device_is_honoured(monkeypatch):

@@ -7,11 +7,13 @@ from scenes import SHARED, needs_real_data
 from torch.nn import functional
 
 from scarpline.core.contract.card import Card
+from scarpline.core.inference.engine import tiling_for
 from scarpline.core.inference.engines import open_engine
 from scarpline.core.inference.torch_engine import TorchEngine
 from scarpline.core.models.file import Model, load_model, save_model
 from scarpline.core.networks.afem import Sahf, kaiser_window
 from scarpline.core.networks.depthwise import depthwise
+from scarpline.core.networks.mcdnet import convolved_enlargement
 from scarpline.core.networks.omm import SCAN_MODES, route_order
 from scarpline.core.networks.registry import build_network
 from scarpline.core.networks.uctransnet import Pki, TripletAttention
@@ -25,6 +27,7 @@ VARIANTS = [
     *(("uctransnet-tpki", UCT | {switch: False}) for switch in ("transformer", "cross_attention", "pki", "triplet")),
     ("mcd-net", {"cbam": False}),
     ("scarp-net", {"encoder": "convnext_atto"}),
+    ("scarp-net", {"encoder": "convnext_atto", "stages": 3}),
 ]
 
 
@@ -44,17 +47,20 @@ def test_any_bands_and_size_and_every_weight_learns(name, settings):
     assert network.eval()(torch.randn(1, 5, network.stride, network.stride)).isfinite().all()
 
 
-@pytest.mark.parametrize(("name", "settings"), SMALL, ids=str)
-def test_a_saved_model_rebuilds_itself_and_the_cpu_engine_agrees_with_torch(tmp_path, name, settings):
+@pytest.mark.parametrize(
+    ("name", "settings", "tile_size"), [*((*each, 160) for each in SMALL), ("mscg-net", MSCG, 96)], ids=str
+)
+def test_a_saved_model_rebuilds_itself_and_the_cpu_engine_agrees_with_torch(tmp_path, name, settings, tile_size):
     torch.manual_seed(0)
-    model = Model(Card("m", "landslides", name, settings))
+    model = Model(Card("m", "landslides", name, settings, tile_size=tile_size, overlap=32))
     for module in model.modules():
         module.momentum = 1.0
     model(torch.rand(2, 3, 96, 96))  # gives the norms real statistics, so that the output varies
     save_model(model, tmp_path / "m.safetensors")
-    tiles = [np.random.default_rng(0).integers(0, 255, (*shape, 3), np.uint8) for shape in ((160, 128), (32, 64))]
+    shapes = [(window.height, window.width) for window in tiling_for(model.card, 170, 60)]
+    tiles = [np.random.default_rng(0).integers(0, 255, (*shape, 3), np.uint8) for shape in shapes]
     engine = open_engine(tmp_path / "m.safetensors", "cpu", "fp32")
-    assert ("OpenVINO" in engine.description) == model.network.exportable
+    assert ("OpenVINO" in engine.description) == ((name, tile_size) != ("mscg-net", 160))
     expected = list(TorchEngine(model.eval(), "cpu", "fp32").run(tiles))
     assert np.ptp(expected[0]) > 5
     assert all(
@@ -67,6 +73,15 @@ def test_a_saved_model_rebuilds_itself_and_the_cpu_engine_agrees_with_torch(tmp_
 def test_mcd_nets_other_encoders(encoder):
     with torch.device("meta"):
         assert build_network("mcd-net", 4, {"encoder": encoder})(torch.empty(2, 4, 48, 80)).shape == (2, 1, 48, 80)
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (3, 5)])
+def test_mcd_nets_shortcut_equals_enlarging_and_then_convolving(shape):
+    torch.manual_seed(0)
+    features, kernel = torch.randn(2, 5, *shape), torch.randn(7, 5, 3, 3)
+    enlarged = functional.interpolate(features, scale_factor=4.0, mode="bilinear", align_corners=True)
+    plain = functional.conv2d(enlarged, kernel, padding=1)
+    torch.testing.assert_close(convolved_enlargement(features, kernel), plain, rtol=0, atol=1e-4)
 
 
 def test_sizes_match_the_papers():

@@ -37,7 +37,7 @@ def test_a_processor_without_bf16_gets_fp32(tmp_path, red_model, monkeypatch):
 def test_a_wide_network_runs_in_int8_on_a_large_scene(tmp_path):
     torch.manual_seed(0)
     model = Model(Card("m", "moraines", "mcd-net", tile_size=64, overlap=32)).eval()
-    assert "int8" in engine(tmp_path, model).description
+    assert "int8" in engine(tmp_path, model, 480).description
     assert "int8" not in engine(tmp_path, model, 150).description
 
 

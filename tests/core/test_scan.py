@@ -24,6 +24,12 @@ def test_the_cpu_path_agrees(length, channels, states):
     check_agreement(paths.scan_on_cpu, length, channels, states)
 
 
+@pytest.mark.parametrize("length", [1, 33, 1024])
+def test_the_path_for_onnx_agrees(length):
+    inputs = random_inputs(length, 19, 3)
+    torch.testing.assert_close(paths.scan_in_halves(*inputs), scan_by_definition(*inputs), rtol=1e-3, atol=1e-3)
+
+
 def test_the_cpu_path_does_not_keep_every_state():
     saved = paths.selective_scan(*random_inputs(1024, 32, 16)).grad_fn.saved_tensors
     assert sum(tensor.numel() for tensor in saved) < 2 * 2 * 1024 * 32 * 16 / 4

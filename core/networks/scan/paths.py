@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 from .definition import scan_by_definition
+from .in_halves import scan_in_halves
 
 Scan = Callable[..., Tensor]
 
@@ -82,4 +83,5 @@ def fastest_scan(device: str) -> Scan:
 
 def selective_scan(signal: Tensor, step: Tensor, decay: Tensor, write: Tensor, read: Tensor) -> Tensor:
     """As `scan_by_definition`, always in fp32: half precision loses a long sequence's memory."""
-    return fastest_scan(signal.device.type)(*(part.float() for part in (signal, step, decay, write, read)))
+    scan = scan_in_halves if torch.jit.is_tracing() else fastest_scan(signal.device.type)
+    return scan(*(part.float() for part in (signal, step, decay, write, read)))
