@@ -14,7 +14,7 @@ import rasterio
 import shapely
 
 from .contract.card import Card
-from .contract.catalog import find_model
+from .contract.catalog import AUTOMATIC, find_model
 from .contract.errors import ScarplineError
 from .contract.probability import Provenance
 from .contract.progress import Listener, Progress, part
@@ -35,8 +35,8 @@ def extract(request: Extract, listen: Listener) -> dict[str, Any]:
     imagery = Imagery(
         [_lasting(path) for path in request.images], request.bands, request.crs, request.nodata, request.shown_bands
     )
-    roles = find_model(request.model, request.landform).card.bands
-    model = find_model(request.model, request.landform, request.resolution or imagery.pixel_size(roles))
+    pixel_size = request.resolution or (imagery.pixel_size() if (request.model or AUTOMATIC) == AUTOMATIC else None)
+    model = find_model(request.model, request.landform, pixel_size)
     with ExitStack() as stack:
         scratch = stack.enter_context(reserved(Path(request.output)))
         check_output(request, request.landform)

@@ -7,14 +7,11 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
+from ..core.imagery.pictures import as_rgb
 from ..core.imagery.pixels import Array
 from .tiles import BACKGROUND, FOREGROUND, Labelled
 
 _SIZE = 256
-
-
-def as_rgb(values: Array) -> Array:
-    return values[..., :3].copy() if values.shape[2] >= 3 else values[..., :1].repeat(3, axis=2)
 
 
 def captioned(picture: Array, caption: str) -> Array:

@@ -17,7 +17,7 @@ from pyproj import CRS
 from pyproj.exceptions import CRSError
 from rasterio.features import geometry_mask
 
-from ..contract.card import Card
+from ..contract.card import RGB, Card
 from ..contract.errors import ScarplineError
 from ..contract.limits import check_size, working_pixel_size
 from ..ground import same_crs
@@ -61,9 +61,9 @@ class Imagery:
             source.move_to(crs_wkt)
         return source
 
-    def pixel_size(self, roles: Sequence[str]) -> float:
+    def pixel_size(self) -> float:
         """That of the first file, in metres."""
-        with closing(self.open(self.paths[0], roles)) as source:
+        with closing(self.open(self.paths[0], RGB)) as source:
             return native_pixel_size(source.transform, metres_per_unit(source.crs_wkt, source.bounds))
 
 

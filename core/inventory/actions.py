@@ -53,6 +53,8 @@ def reject_flagged(request: RejectFlagged, _: Listener) -> dict[str, Any]:
 
 
 def review(request: Review, _: Listener) -> dict[str, Any]:
+    if both := sorted(set(request.accept) & set(request.reject)):
+        raise ScarplineError(f"The uid {both[0]} is both accepted and rejected. Choose one.")
     with closing(Inventory(Path(request.inventory), request.landform)) as inventory, inventory.transaction():
         unknown = sorted({*request.accept, *request.reject} - set(inventory.polygons().columns["uid"]))
         if unknown:

@@ -81,12 +81,11 @@ class Draft:
             dem = stack.enter_context(closing(Dem(self._dem_path))) if self._dem_path else None
             inventory = stack.enter_context(closing(Inventory(self._path, landform)))
             inventory.sql.execute("PRAGMA synchronous = OFF")  # publishing syncs the file once
-            if self._merging:
-                inventory.drop_triggers()  # nobody will search this file
-            with inventory.transaction():
+            # Nobody will search a draft that is only merged into an inventory.
+            with inventory.transaction(), inventory.filling(landform, indexed=not self._merging) as insert:
                 for features in stack.enter_context(closing(outliner.batches())):
                     features = self._described(features, raster.crs_wkt, dem)
-                    inventory.insert(landform, flag_earlier(features, earlier) if earlier else features)
+                    insert(flag_earlier(features, earlier) if earlier else features)
                     self.count += len(features)
                 self._footprint, self.surveyed_pixels = outliner.footprint, outliner.surveyed_pixels
                 if not self._merging:

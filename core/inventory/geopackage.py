@@ -6,9 +6,10 @@ file has to happen whole or not at all, even while QGIS has the file open.
 
 from __future__ import annotations
 
+import itertools
 import sqlite3
 import struct
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -26,6 +27,7 @@ from .features import Features
 _ENVELOPE_BYTES = (0, 32, 48, 48, 64)
 _HEADER = struct.Struct("<2sBBi4d")
 _BATCH = 5000
+_ROWS_A_STATEMENT = 100
 _BUSY_WAIT_S = 20
 
 
@@ -77,10 +79,26 @@ class GeoPackage:
             self.sql.execute("BEGIN IMMEDIATE")
             yield
 
-    def drop_triggers(self) -> None:
-        """Stop keeping the spatial index, which is most of the cost of an insert."""
-        for (name,) in self.sql.execute("SELECT name FROM sqlite_master WHERE type = 'trigger'").fetchall():
-            self.sql.execute(f"DROP TRIGGER {quoted(name)}")
+    @contextmanager
+    def filling(self, layer: str, indexed: bool) -> Iterator[Callable[[Features], None]]:
+        """A quicker `insert` for a new layer of our own, within a transaction.
+
+        The spatial index's trigger calls Python five times a row, and waits for the interpreter each time.
+        """
+        index = f"rtree_{layer}_{self.geometry_column(layer)}"
+        (trigger,) = self.sql.execute("SELECT sql FROM sqlite_master WHERE name = ?", (f"{index}_insert",)).fetchone()
+        self.sql.execute(f"DROP TRIGGER {index}_insert")
+        keys, key_column = itertools.count(1), self.key_column(layer)
+
+        def insert(features: Features) -> None:
+            numbers = np.fromiter(keys, int, len(features))
+            self.insert(layer, features.changed(None, **{key_column: numbers}))
+            if indexed:
+                sides = zip(("minx", "miny", "maxx", "maxy"), shapely.bounds(features.geometries).T, strict=True)
+                self._append(index, {name: values.tolist() for name, values in (("id", numbers), *sides)})
+
+        yield insert
+        self.sql.execute(trigger)
 
     def layers(self) -> list[str]:
         return [name.lower() for (name,) in self.sql.execute("SELECT table_name FROM gpkg_contents")]
@@ -147,16 +165,21 @@ class GeoPackage:
             _HEADER.pack(b"GP", 0, 0b11, crs_number, *box) + shape for box, shape in zip(bounds, shapes, strict=True)
         ]
 
+    def _append(self, table: str, columns: dict[str, list[Any]]) -> None:
+        """Many rows to a statement, during which other threads can run."""
+        rows, marks = list(zip(*columns.values(), strict=True)), f"({', '.join('?' * len(columns))})"
+        start = f"INSERT INTO {quoted(table)} ({', '.join(map(quoted, columns))}) VALUES "  # nosec B608
+        for at in range(0, len(rows), _ROWS_A_STATEMENT):
+            part = rows[at : at + _ROWS_A_STATEMENT]
+            self.sql.execute(start + ", ".join([marks] * len(part)), list(itertools.chain.from_iterable(part)))
+
     def insert(self, layer: str, features: Features) -> None:
         if not len(features):
             return
         present = self.columns(layer)
         columns = {name: values.tolist() for name, values in features.columns.items() if name in present}
         columns[self.geometry_column(layer)] = self.blobs(layer, features.geometries)
-        self.sql.executemany(
-            f"INSERT INTO {quoted(layer)} ({', '.join(map(quoted, columns))}) VALUES ({', '.join('?' * len(columns))})",  # nosec B608
-            zip(*columns.values(), strict=True),
-        )
+        self._append(layer, columns)
         self.sql.execute(
             "UPDATE gpkg_contents SET min_x = min(ifnull(min_x, :w), :w), min_y = min(ifnull(min_y, :s), :s), "
             "max_x = max(ifnull(max_x, :e), :e), max_y = max(ifnull(max_y, :n), :n), "

@@ -13,6 +13,7 @@ from affine import Affine
 
 from ..contract.fields import REJECTED
 from ..ground import reproject
+from ..imagery.pictures import as_rgb, write_png
 from ..imagery.pixels import Array
 from ..imagery.scene import Scene, SceneReader
 from ..staging import staged
@@ -37,13 +38,8 @@ def thumbnail(scene: Scene, longest_side: int) -> tuple[Array, Affine]:
     for top in range(0, height, 256):  # in strips, since each is read several times finer
         strip = reader.read_at(transform @ Affine.translation(0, top), min(256, height - top), width)
         if strip:
-            colours = strip.values[..., :3] if strip.values.shape[2] >= 3 else strip.values[..., :1]
-            picture[top : top + 256][strip.valid] = colours[strip.valid]
+            picture[top : top + 256][strip.valid] = as_rgb(strip.values)[strip.valid]
     return picture, transform
-
-
-def write_png(path: Path, picture: Array) -> None:
-    path.write_bytes(cv2.imencode(".png", picture[..., ::-1])[1].tobytes())  # imwrite fails on non-ASCII Windows paths
 
 
 def draw_overlay(scene: Scene, inventory_path: Path, landform: str, output: Path) -> None:

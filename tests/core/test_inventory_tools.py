@@ -110,6 +110,13 @@ def reviewed(tmp_path):
     return path
 
 
+def test_opposite_verdicts_on_one_polygon_are_refused(reviewed):
+    uid = read(reviewed)[0]["uid"]
+    with pytest.raises(ScarplineError, match="both accepted and rejected"):
+        scarpline.run("review", inventory=reviewed, accept=uid, reject=uid)
+    assert read(reviewed)[0]["status"] == "accepted"
+
+
 def test_the_report_leaves_out_rejected_polygons_and_hidden_ground(tmp_path, reviewed):
     edit(reviewed, "UPDATE surveyed SET event = '<script>alert(1)</script>'")
     result = scarpline.run("report", inventory=reviewed, output=tmp_path / "r.html")

@@ -72,6 +72,8 @@ def test_the_file_is_a_styled_geopackage_with_a_working_index(tmp_path, polygoni
     assert [name for name, _ in pyogrio.list_layers(path)] == ["landslides", "surveyed", "areas", "layer_styles"]
     assert len(pyogrio.raw.read(path, layer="landslides", bbox=box(0, 0, 20, 20).bounds)[2]) == 1
     assert pyogrio.read_info(path, layer="landslides")["features"] == 2
+    assert edit(path, "SELECT count(*) FROM rtree_landslides_geom JOIN landslides ON id = fid") == [(2,)]
+    assert edit(path, "SELECT count(*) FROM sqlite_master WHERE name = 'rtree_landslides_geom_insert'") == [(1,)]
     assert edit(path, "SELECT count(*) FROM layer_styles WHERE useAsDefault") == [(3,)]
     assert edit(path, "SELECT version FROM scarpline_format") == [(1,)]
 
