@@ -15,11 +15,11 @@ def recolour(pixels: Pixels, strength: float, rng: np.random.Generator) -> Array
     values, bands = pixels.values, pixels.values.shape[2]
     sample = values[::3, ::3][pixels.valid[::3, ::3]]
     curve = np.linspace(0, 1, 256)[:, None].repeat(bands, axis=1)
-    if len(sample) > 16 and rng.random() < 0.45 * strength:
+    if len(sample) > 16 and rng.random() < 0.55 * strength:
         # The contrast stretch that a viewer or a publisher applies.
-        low, high = np.percentile(sample, [1, 99.5], axis=0 if rng.random() < 0.6 else None) / 255
+        low, high = np.percentile(sample, [1, 99.5], axis=0 if rng.random() < 0.7 else None) / 255
         stretched = (curve - low) / np.maximum(high - low, 0.15)
-        curve += (stretched - curve) * rng.uniform(0.3, 1)
+        curve += (stretched - curve) * min(rng.uniform(0.3, 1.3), 1)
     curve = curve.clip(0, 1) ** factor(0.55) * factor(0.55) * factor(0.14, bands)
     if rng.random() < 0.3 * strength:
         haze = rng.uniform(0, 0.35)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 import time
 from collections.abc import Sequence
 from typing import Any
@@ -13,6 +14,7 @@ from torch import Tensor, nn
 from torch.optim.lr_scheduler import LambdaLR, ReduceLROnPlateau
 from torch.utils.data import DataLoader
 
+from ..core.contract.errors import ScarplineError
 from ..core.inference.torch_engine import TorchEngine
 from ..core.models.file import Model, as_input
 from . import losses
@@ -22,6 +24,13 @@ from .scoring import pixel_scores
 from .tiles import FOREGROUND, IGNORED, TileSet
 
 SCORE = "score"
+
+
+def _parts_named(network: nn.Module, start: str) -> list[nn.Module]:
+    parts = [part for name, part in network.named_modules() if re.match(rf"{re.escape(start)}($|[._])", name)]
+    if not parts:
+        raise ScarplineError(f"In the recipe, freeze names {start!r}, which is no part of this network.")
+    return parts
 
 
 class Learner(lightning.LightningModule):
@@ -42,6 +51,9 @@ class Learner(lightning.LightningModule):
         self._teachers = [teacher] if teacher else []  # a list keeps it out of checkpoints and averages
         self._losses: list[Tensor] = []
         self._start = time.monotonic()
+        self._frozen = [part for name in recipe.freeze for part in _parts_named(model.network, name)]
+        for part in self._frozen:
+            part.requires_grad_(False)
 
     def time_spent(self) -> float:
         """The share of the recipe's `minutes` that has passed."""
@@ -75,6 +87,8 @@ class Learner(lightning.LightningModule):
         for module in self.model.modules():
             if self._recipe.freeze_norms and isinstance(module, nn.BatchNorm2d):
                 module.eval()
+        for part in self._frozen:
+            part.eval()
 
     def training_step(self, batch: tuple[Tensor, Tensor]) -> Tensor:
         images, labels = as_input(batch[0]), batch[1][:, None]

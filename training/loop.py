@@ -23,9 +23,12 @@ from lightning.pytorch.strategies import DDPStrategy
 
 from ..core.contract.errors import ScarplineError
 from ..core.contract.progress import Listener, Progress, silent
+from ..core.inference.engines import half_precision
 from ..core.inference.processor import cores, has_bf16
+from ..core.inference.torch_engine import TorchEngine
 from ..core.models.file import Model
 from .learner import SCORE, Learner
+from .odds import tile_odds
 from .recipe import Recipe
 from .samples import Samples
 from .tiles import TileSet
@@ -93,7 +96,9 @@ def fit(job: Job, device: str, folder: Path, listen: Listener = silent) -> list[
         _keep_freed_memory()
     # On a CPU, loader processes would only take cores from the network.
     loaders = min(cores() - 1, 12) if device == "cuda" else 0
-    learner = Learner(model, recipe, Samples(job.training, recipe, model.card), job.validation, job.teacher, loaders)
+    odds = tile_odds(job.training, recipe, TorchEngine(model.eval(), device, half_precision(device)))
+    samples = Samples(job.training, recipe, model.card, odds)
+    learner = Learner(model, recipe, samples, job.validation, job.teacher, loaders)
     callbacks: list[Callback] = [
         _Reporter(listen),
         ModelCheckpoint(folder, Path(CHECKPOINT).stem, enable_version_counter=False, save_on_train_epoch_end=True),

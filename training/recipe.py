@@ -69,6 +69,7 @@ class Recipe:
     overlap: int = 64
     threshold: float = 0.5
     logit_offset: float = 0.0  # added once training has ended
+    half_scale: float | None = None  # as in the card; by default, that of the starting model
     blend: float = 0.0  # the share of --blend's weights in the result
     region: str = ""
     notes: str = ""
@@ -76,6 +77,8 @@ class Recipe:
 
     crop: int = 256
     resize: bool = False  # stretch each tile to the crop, as the papers do, instead of keeping its scale
+    by_area: bool = False  # draw a large tile more often than a small one
+    hard_negatives: float = 0.0  # the share of empty tiles that is drawn by what the starting model flags in them
     batch_size: int = 8
     epochs: int = 100
     samples_per_epoch: int | None = None
@@ -91,6 +94,7 @@ class Recipe:
     keep: Literal["best", "last"] = "best"
     monitor: Literal["iou", "class_mean_iou"] = "iou"
     average_weights: float = 0.0  # decay of the moving average; 0 for none
+    freeze: tuple[str, ...] = ()  # parts of the network, such as "encoder.stem", that stay as they are
     freeze_norms: bool = False
     clip_gradients: float | None = None
     seed: int = 0
@@ -109,9 +113,10 @@ class Recipe:
             "epochs must be 1 or more": self.epochs >= 1,
             "learning_rate must be positive": self.learning_rate > 0,
             "weight_decay must not be negative": self.weight_decay >= 0,
-            "holdout, warmup and average_weights must be at least 0 and below 1": all(
-                0 <= value < 1 for value in (self.holdout, self.warmup, self.average_weights)
+            "holdout, warmup, hard_negatives and average_weights must be at least 0 and below 1": all(
+                0 <= value < 1 for value in (self.holdout, self.warmup, self.hard_negatives, self.average_weights)
             ),
+            "half_scale must be at least 0 and below 1": 0 <= (self.half_scale or 0) < 1,
             "augmentation.zoom must be positive, the smaller first": 0 < zoom[0] <= zoom[1],
         }
         for rule, holds in rules.items():

@@ -26,14 +26,14 @@ _CACHE_BYTES = 1_500_000_000
 class Samples(Dataset[tuple[Array, Array]]):
     """One epoch's crops. Each depends only on the seed, the epoch and its index, so a run can resume."""
 
-    def __init__(self, sets: Sequence[TileSet], recipe: Recipe, card: Card) -> None:
+    def __init__(self, sets: Sequence[TileSet], recipe: Recipe, card: Card, odds: Array | None = None) -> None:
+        """Without `odds`, the tiles take turns."""
         self.epoch = 0
         self._recipe, self._card, self._changes = recipe, card, recipe.augmentation
         self._tiles = [tile for tiles in sets for tile in tiles.tiles]
         self._zooms = [tiles.zoom or self._changes.zoom for tiles in sets for _ in tiles.tiles]
-        weights = [tiles.share / len(tiles.tiles) if tiles.share else 1 / len(self._tiles) for tiles in sets]
-        self._odds = np.repeat(weights, [len(tiles.tiles) for tiles in sets]).cumsum()
-        self._in_turn = not any(tiles.share for tiles in sets)
+        self._in_turn = odds is None
+        self._odds = np.cumsum(np.ones(len(self._tiles)) if odds is None else odds)
         self._cache: dict[int, Labelled] = {}
         self._cached_bytes = 0
 

@@ -15,7 +15,7 @@ from affine import Affine
 
 from .tiles import FOREGROUND, IGNORED, Labelled
 
-_DONOR_SIZE = 64
+_DONOR_SIZE = 80
 
 
 def as_donor(tile: Labelled) -> Labelled:
@@ -26,13 +26,13 @@ def as_donor(tile: Labelled) -> Labelled:
     return tile.warped(corner @ Affine.scale(span / _DONOR_SIZE), (_DONOR_SIZE, _DONOR_SIZE), mirror=True)
 
 
-def _stamp(donor: Labelled, length: float, angle: float, rng: np.random.Generator) -> Labelled:
+def _stamp(donor: Labelled, length: float, slenderness: float, angle: float, rng: np.random.Generator) -> Labelled:
     """The donor's slide, drawn out to `length` pixels."""
     size, step = int(length * 1.3) + 4, _DONOR_SIZE / length
     to_source = (
         Affine.translation(_DONOR_SIZE / 2, _DONOR_SIZE / 2)
         @ Affine.rotation(rng.uniform(0, 360))
-        @ Affine.scale(step, step * rng.uniform(1, 3))
+        @ Affine.scale(step, step * slenderness)
         @ Affine.rotation(angle)
         @ Affine.translation(-size / 2, -size / 2)
     )
@@ -43,17 +43,21 @@ def paint_swarm(ground: Labelled, donors: Sequence[Labelled], rng: np.random.Gen
     values, shape = ground.pixels.values, np.array(ground.labels.shape)
     usual = np.median(values[::4, ::4], axis=(0, 1))
     redness = 1 + np.linspace(0.5, -0.5, len(usual)) * rng.uniform(0.1, 0.45)
-    soil = min(usual.mean() * rng.uniform(1.1, 1.8) + 12, 190) * redness * (usual / usual.mean().clip(1)) ** 0.1
+    brightness = min(usual.mean() * rng.uniform(1.1, 2.0) + rng.uniform(8, 30), 190)
+    soil = brightness * redness * (usual / usual.mean().clip(1)) ** 0.1
     typical, heading, centre = (
         math.exp(rng.uniform(math.log(14), math.log(120))),
         rng.uniform(0, 180),
         rng.uniform(0, shape),
     )
+    # On some slopes the slides run on as long chutes, side by side.
+    drawn_out = rng.uniform(1.3, 2.8) if rng.random() < 0.4 else 1.0
     for _ in range(int(np.clip(shape.prod() / typical**2 * rng.uniform(0.2, 1.4), 2, 45))):
         stamp = _stamp(
             donors[int(rng.integers(len(donors)))],
-            max(typical * rng.lognormal(0, 0.4), 6),
-            heading + rng.normal(0, 50),
+            np.clip(typical * drawn_out * rng.lognormal(0, 0.4), 6, 1.6 * shape.max()),
+            rng.uniform(1, 3) * drawn_out**1.3,
+            heading + rng.normal(0, 50 / drawn_out),
             rng,
         )
         slide, size = stamp.labels == FOREGROUND, len(stamp.labels)

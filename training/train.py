@@ -63,6 +63,7 @@ def described(card: Card, recipe: Recipe, training: Sequence[TileSet]) -> Card:
     return replace(
         card,
         precisions=(),
+        half_scale=card.half_scale if recipe.half_scale is None else recipe.half_scale,
         training_data=(*earlier, *used),
         region=recipe.region or card.region,
         notes=recipe.notes or card.notes,

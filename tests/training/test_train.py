@@ -26,10 +26,11 @@ from scarpline.training.finetune import reviewed_scenes
 from scarpline.training.gather import tile_sets
 from scarpline.training.gradcam import branches_of, grad_cam
 from scarpline.training.loop import Job, fit
+from scarpline.training.odds import tile_odds
 from scarpline.training.rasters import cut_chips
 from scarpline.training.recipe import load_recipe
 from scarpline.training.scoring import pixel_scores
-from scarpline.training.tiles import TileSet
+from scarpline.training.tiles import Labelled, Tile, TileSet
 
 
 @pytest.fixture
@@ -43,6 +44,33 @@ def asked(tmp_path):
         "device": "cpu",
         "output": tmp_path / "m.safetensors",
     }
+
+
+def test_frozen_parts_stay_as_they_are(asked, red_model):
+    scarpline.run("train", **asked, from_=red_model, changes=['freeze=["down.0"]', "epochs=1"])
+    before, after = load_file(red_model), load_file(asked["output"])
+    changed = {name for name in before if not torch.equal(before[name], after[name])}
+    assert changed
+    assert not any(name.startswith("down.0.") for name in changed)
+    with pytest.raises(ScarplineError, match="'dow', which is no part"):
+        scarpline.run("train", **asked, from_=red_model, changes=['freeze=["dow"]'], overwrite=True)
+
+
+def test_large_tiles_and_false_alarms_are_drawn_more_often(red_model):
+    def labelled(side, red, slide):
+        values = picture(side, side, *[(8, 8, 20, 20)] * red).transpose(1, 2, 0).copy()
+        both = Labelled(Pixels(values, np.ones((side, side), bool)), np.full((side, side), slide, np.uint8))
+        return Tile("", "", None, lambda: both)
+
+    def odds(*changes):
+        return tile_odds(
+            sets, load_recipe("scarp-net-own-data", changes), TorchEngine(load_model(red_model), "cpu", "fp32")
+        )
+
+    sets = [TileSet("", [labelled(64, 1, 1), labelled(32, 0, 0), labelled(32, 1, 0)])]
+    assert odds() is None
+    assert odds("by_area=true") == pytest.approx(np.array([4, 1, 1]) / 6)
+    assert odds("hard_negatives=0.5") == pytest.approx(np.array([2, 1, 3]) / 6)
 
 
 def test_train_evaluate_and_extract(tmp_path, asked, extract):
