@@ -50,13 +50,13 @@ def packed(folder: str) -> np.ndarray:
     return mosaic
 
 
-def in_a_mosaic(name: str, model: str = AUTOMATIC) -> float:
+def in_a_mosaic(name: str, model: str | Path = AUTOMATIC, **options: object) -> float:
     """From file to polygons at default settings, and the polygons back onto the labels' pixels."""
     folder, size = SETS[name]
     mosaic, transform = packed(folder), TRANSFORM @ Affine.scale(size / TRANSFORM.a)
     with tempfile.TemporaryDirectory() as scratch:
         image = write(Path(scratch) / "mosaic.tif", mosaic[:4], transform, tiled=True, photometric="rgb", alpha="yes")
-        scarpline.extract("landslides", image, image.with_suffix(".gpkg"), model=model)
+        scarpline.extract("landslides", image, image.with_suffix(".gpkg"), model=model, **options)
         polygons = shapely.from_wkb(pyogrio.raw.read(image.with_suffix(".gpkg"), layer="landslides")[2])
     found, true, valid = rasterize(polygons, mosaic.shape[1:], transform=transform) > 0, mosaic[4] > 0, mosaic[3] > 0
     return 100 * found[valid].mean() if "negative" in folder else (found & true).sum() / ((found & valid) | true).sum()

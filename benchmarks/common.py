@@ -8,8 +8,10 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from functools import cache
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import rasterio
@@ -74,6 +76,17 @@ def mcd_net() -> Path:
             output=path,
         )
     return path
+
+
+def mcd_net_as_published() -> AbstractContextManager[object]:
+    """While this holds, MCD-Net enlarges and then convolves, as its authors' code does."""
+    from torch.nn import functional
+
+    def plain(features, kernel):
+        enlarged = functional.interpolate(features, scale_factor=4.0, mode="bilinear", align_corners=True)
+        return functional.conv2d(enlarged, kernel, padding=1)
+
+    return mock.patch("scarpline.core.networks.mcdnet.convolved_enlargement", plain)
 
 
 def seconds(work: Callable[[], object], repeats: int = 1) -> float:

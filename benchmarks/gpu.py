@@ -59,6 +59,18 @@ def seconds(work) -> float:
     return times[1]
 
 
+def busy_share(work) -> float:
+    """Of the time that `work` takes, that in which the GPU runs a kernel or a copy."""
+    import torch
+
+    with torch.profiler.profile() as profile:
+        start = time.perf_counter()
+        work()
+        taken = time.perf_counter() - start
+    on_gpu = (event for event in profile.events() if event.device_type == torch.autograd.DeviceType.CUDA)
+    return sum(event.time_range.elapsed_us() for event in on_gpu) / 1e6 / taken
+
+
 def check_scans(device: str, _) -> None:
     import torch
     from scan_checks import check_agreement, random_inputs
@@ -105,10 +117,11 @@ def check_engines(device: str, packed) -> None:
             seconds(lambda e=engine, t=tiles: list(e.run(t))) / len(tiles),
             seconds(eager) / len(few),
         )
+        busy = busy_share(lambda e=engine, t=tiles: list(e.run(t[: len(t) // 4 + 1])))
         differing = np.mean((exact > 127) != (quick > 127))
         print(
             f"{path.stem} on {engine.description}: {size**2 / 1e6 / ours:.0f} Mpx/s, "
-            f"{theirs / ours:.1f} x eager fp32, {differing:.3%} of pixels differ"
+            f"{theirs / ours:.1f} x eager fp32, GPU busy {busy:.0%}, {differing:.3%} of pixels differ"
         )
 
 

@@ -7,7 +7,7 @@ import time
 from functools import partial
 from pathlib import Path
 
-from common import DATA, seconds, show
+from common import DATA, mcd_net_as_published, seconds, show
 
 # Batch, length and channels of the full-size scans in MSCG-Net's four stages, for tiles of 256 pixels.
 SHAPES = ((4, 4096, 192), (4, 1024, 384), (4, 256, 768), (4, 64, 1536))
@@ -82,7 +82,8 @@ def training() -> None:
 
     show("Training, with augmentation", "Images a second", "Times a plain fp32 loop")
     # First, because our loop tunes the allocator for the whole process.
-    plain = {name: plain_step(Card("m", "landslides", name), 224) for name in ("scarp-net", "mcd-net")}
+    with mcd_net_as_published():
+        plain = {name: plain_step(Card("m", "landslides", name), 224) for name in ("scarp-net", "mcd-net")}
     for network in plain:
         recipe = load_recipe("scarp-net-own-data", [f"network={network}", "epochs=1", "samples_per_epoch=160"])
         card, times = Card("m", "landslides", network), []

@@ -40,7 +40,6 @@ def _graph(model: Path | None) -> bytes:
     return buffer.getvalue()
 
 
-@cache
 def onnx_loop(model: Path | None = None) -> float:
     """Mpx/s of fp32 tiles at Deepness's stride, with nothing read, blended or written. U-Net/ResNet-34 by default."""
     options = onnxruntime.SessionOptions()

@@ -11,7 +11,23 @@ from pathlib import Path
 import learning
 import numpy as np
 import peers
-from common import COMMAND, ROOT, SIDES, TRANSFORM, WORK, extract, mcd_net, pattern, run, scene, seconds, show, write
+from accuracy import in_a_mosaic
+from common import (
+    COMMAND,
+    ROOT,
+    SIDES,
+    TRANSFORM,
+    WORK,
+    extract,
+    mcd_net,
+    mcd_net_as_published,
+    pattern,
+    run,
+    scene,
+    seconds,
+    show,
+    write,
+)
 
 import scarpline
 from scarpline.core.contract.catalog import find_model
@@ -67,23 +83,44 @@ def new_threshold() -> None:
         show(name, taken, whole / taken)
 
 
+def other_models() -> None:
+    show("Command line", *(f"Mpx/s at {megapixels} Mpx" for megapixels in (1, 17, 168)))
+    # The fine model resamples 0.8 m imagery to 1.2 m, as it does this 3 m scene to 4.5 m.
+    for name, resolution in (("scarp-net-fine", 3), ("scarp-net-fine", 4.5), ("mscg-net", 3), ("uctransnet-tpki", 3)):
+        options = "--model", name, "--resolution", resolution
+        extract(scene(1), *options)
+        show(f"{name} at {resolution} m", *(speed(size, extract(scene(size), *options)[0]) for size in (1, 17, 168)))
+
+
 def mcd() -> None:
     model = mcd_net()
-    loop = peers.onnx_loop(model)
-    show("MCD-Net, 17 Mpx", "Mpx/s", "Times its own ONNX loop", "Time outside the network")
-    show("ONNX Runtime loop", loop, 1, "")
+    with mcd_net_as_published():
+        loop = peers.onnx_loop(model)
+    show("MCD-Net", "Mpx/s", "Times its ONNX loop", "Time outside the network")
+    show("ONNX Runtime loop, the authors' layers", loop, 1, "")
+    show("ONNX Runtime loop, our export", exported := peers.onnx_loop(model), exported / loop, "")
     extract(scene(1), "--model", model)
-    for precision in ("auto", "int8", "half", "fp32"):
-        taken, _ = extract(scene(17), "--model", model, "--precision", precision)
-        outside = f"{1 - network_seconds(model, SIDES[17]) / taken:.0%}" if precision == "half" else ""
-        show(f"--precision {precision}", speed(17, taken), speed(17, taken) / loop, outside)
-    taken, _ = extract(scene(17), "--model", model, "--precision", "fp32", ONEDNN_MAX_CPU_ISA="AVX2")
-    show("AVX2 and fp32", speed(17, taken), speed(17, taken) / loop, "")
+    network_s_per_mpx = speed(17, network_seconds(model, SIDES[17])) ** -1
+
+    def row(megapixels: int, precision: str, **environment: str) -> None:
+        taken, _ = extract(scene(megapixels), "--model", model, "--precision", precision, **environment)
+        reached = speed(megapixels, taken)
+        outside = f"{1 - network_s_per_mpx * reached:.0%}" if precision == "half" else ""
+        show(" ".join([f"{megapixels} Mpx, {precision}", *environment.values()]), reached, reached / loop, outside)
+
+    for case in ((1, "auto"), (17, "auto"), (168, "auto"), (17, "half"), (168, "half"), (17, "int8"), (17, "fp32")):
+        row(*case)
+    row(17, "fp32", ONEDNN_MAX_CPU_ISA="AVX2")
+    show("MCD-Net on Bijie's test mosaic", "IoU")
+    for precision in ("fp32", "half", "int8"):
+        show(precision, in_a_mosaic("Bijie", model, precision=precision))
 
 
 def geoai() -> None:
     image = write(WORK / "small.tif", pattern()[:, :1216, :1984], TRANSFORM, tiled=True)
-    models = [find_model(name).path for name in ("scarp-net-coarse", "mscg-net", "uctransnet-tpki")] + [mcd_net()]
+    models = [
+        find_model(name).path for name in ("scarp-net-coarse", "scarp-net-fine", "mscg-net", "uctransnet-tpki")
+    ] + [mcd_net()]
     show("2.4 Mpx, both warm", "Our seconds", "Times geoai at our tiles and overlap", "Times geoai at its defaults")
     for model in models:
         card = find_model(str(model)).card
@@ -151,7 +188,18 @@ def gigapixel() -> None:
 
 SECTIONS = {
     section.__name__: section
-    for section in (default_model, new_threshold, mcd, geoai, qgis, dock, gigapixel, learning.scan, learning.training)
+    for section in (
+        default_model,
+        other_models,
+        new_threshold,
+        mcd,
+        geoai,
+        qgis,
+        dock,
+        gigapixel,
+        learning.scan,
+        learning.training,
+    )
 }
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Runs a model in PyTorch: on CUDA, on MPS, and on the CPU for networks that cannot be exported."""
+"""Runs a model in PyTorch: on CUDA, on MPS, and on the CPU for models that no one graph can hold."""
 
 from __future__ import annotations
 

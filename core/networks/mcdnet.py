@@ -151,9 +151,9 @@ class McdNet(Network):
     def _coarse_logits(self, image: Tensor) -> Tensor:
         low, deep = self.backbone(image)
         context = self.aspp_attention(self.aspp(self.backbone_attention(deep)))
-        first = self.cat_conv[0]
-        of_context, of_detail = first.weight.split([256, 48], 1)
-        mixed = functional.conv2d(self.shortcut_conv(low), of_detail, first.bias, padding=1)
+        kernel, bias = self.cat_conv[0].parameters()
+        of_context, of_detail = kernel.split([256, 48], 1)
+        mixed = functional.conv2d(self.shortcut_conv(low), of_detail, bias, padding=1)
         return self.cls_conv(self.cat_conv[1:](mixed + convolved_enlargement(context, of_context))).float()
 
     def class_logits(self, image: Tensor) -> Tensor:

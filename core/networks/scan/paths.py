@@ -83,5 +83,5 @@ def fastest_scan(device: str) -> Scan:
 
 def selective_scan(signal: Tensor, step: Tensor, decay: Tensor, write: Tensor, read: Tensor) -> Tensor:
     """As `scan_by_definition`, always in fp32: half precision loses a long sequence's memory."""
-    scan = scan_in_halves if torch.jit.is_tracing() else fastest_scan(signal.device.type)
+    scan = scan_in_halves if torch.onnx.is_in_onnx_export() else fastest_scan(signal.device.type)
     return scan(*(part.float() for part in (signal, step, decay, write, read)))
