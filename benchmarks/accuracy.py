@@ -69,14 +69,10 @@ if __name__ == "__main__":
         if "resources" in entry.path.parts and entry.card.network != "scarp-net"
     ]
     for model in sys.argv[1:] or [AUTOMATIC, *others]:
-        show(model, "Tiles", "Tiles in fp32", "Mosaic, to polygons")
+        show(model, "Tiles", "Mosaic, to polygons", "Tiles in half precision", "Tiles in fp32")
         for name in SETS:
-            show(
-                name,
-                on_tiles(name, model, precision="half"),
-                on_tiles(name, model, precision="fp32"),
-                in_a_mosaic(name, model),
-            )
+            by_precision = (on_tiles(name, model, precision=precision) for precision in ("half", "fp32"))
+            show(name, on_tiles(name, model), in_a_mosaic(name, model), *by_precision)
         show(
             "Bijie resized to 256 px",
             scarpline.run("evaluate", dataset=DATA / "bijie/test", model=model, resize=256)["iou"],

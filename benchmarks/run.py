@@ -118,9 +118,7 @@ def mcd() -> None:
 
 def geoai() -> None:
     image = write(WORK / "small.tif", pattern()[:, :1216, :1984], TRANSFORM, tiled=True)
-    models = [
-        find_model(name).path for name in ("scarp-net-coarse", "scarp-net-fine", "mscg-net", "uctransnet-tpki")
-    ] + [mcd_net()]
+    models = [find_model(name).path for name in ("scarp-net-coarse", "mscg-net", "uctransnet-tpki")] + [mcd_net()]
     show("2.4 Mpx, both warm", "Our seconds", "Times geoai at our tiles and overlap", "Times geoai at its defaults")
     for model in models:
         card = find_model(str(model)).card

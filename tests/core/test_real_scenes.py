@@ -35,11 +35,11 @@ def test_another_file_of_the_same_ground_gives_the_same_polygons(change, least):
 
 
 @pytest.mark.parametrize(
-    ("name", "least"), [("Bijie", 0.56), ("Landslide4Sense", 0.5), ("Sichuan", 0.53), ("CAS Hokkaido", 0.48)]
+    ("name", "least"), [("Bijie", 0.59), ("Landslide4Sense", 0.5), ("Sichuan", 0.53), ("CAS Hokkaido", 0.48)]
 )
 def test_the_default_models_keep_their_scores(name, least):
     assert in_a_mosaic(name) >= least
 
 
 def test_the_default_model_leaves_clean_ground_clean():
-    assert in_a_mosaic("Bijie negatives, % flagged") <= 0.3
+    assert in_a_mosaic("Bijie negatives, % flagged") <= 0.2
