@@ -7,6 +7,7 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 DOCS = Path(__file__).resolve().parents[1] / "docs"
+COLUMN = "Times the loop"
 # Each bar, and how its row starts.
 BARS = {
     "ONNX Runtime loop, U-Net/ResNet-34": "The loop over U-Net/ResNet-34",
@@ -18,22 +19,22 @@ BARS = {
 }
 
 
-def speeds() -> dict[str, str]:
-    """The Mpx/s cell of each row, by its first cell."""
+def ratios() -> dict[str, str]:
+    """The cell of each row in that column, by its first cell."""
     found = {}
     for block in (DOCS / "performance.md").read_text(encoding="utf-8").split("\n\n"):
-        head, *rows = (line.strip("| ").split(" | ") for line in block.strip().splitlines())
-        if "Mpx/s" in head:
-            found |= {row[0]: row[head.index("Mpx/s")] for row in rows}
+        head, *rows = ([cell.strip() for cell in line.split("|")[1:]] for line in block.strip().splitlines())
+        if COLUMN in head:
+            found |= {row[0]: row[head.index(COLUMN)] for row in rows}
     return found
 
 
 if __name__ == "__main__":
-    figure, figures = Figure((7, 2.9), layout="constrained"), [speeds()[row] for row in BARS.values()]
+    figure, figures = Figure((7, 2.9), layout="constrained"), [ratios()[row] for row in BARS.values()]
     axes = figure.subplots()
     colours = ["#999999" if "loop" in name else "#0072b2" for name in BARS]
     axes.bar_label(axes.barh(list(BARS), list(map(float, figures)), color=colours), figures, padding=3)
     axes.invert_yaxis()
     axes.spines[["top", "right"]].set_visible(False)
-    axes.set_xlabel("Megapixels a second, on two cores")
+    axes.set_xlabel("Times its loop, on two cores")
     figure.savefig(DOCS / "pictures/speed.png", dpi=100)
