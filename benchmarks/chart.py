@@ -30,7 +30,8 @@ def ratios() -> dict[str, str]:
 
 
 if __name__ == "__main__":
-    figure, figures = Figure((7, 2.9), layout="constrained"), [ratios()[row] for row in BARS.values()]
+    by_row = ratios()
+    figure, figures = Figure((7, 2.9), layout="constrained"), [by_row[row] for row in BARS.values()]
     axes = figure.subplots()
     colours = ["#999999" if "loop" in name else "#0072b2" for name in BARS]
     axes.bar_label(axes.barh(list(BARS), list(map(float, figures)), color=colours), figures, padding=3)
